@@ -1,0 +1,1 @@
+"""Dumps, manifests, their verification and merging. Nothing here knows a source."""

@@ -1,0 +1,124 @@
+"""The provenance of a partition. `docs/manifest.md` describes each field."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Struct
+
+from pipeline.digests import Digest
+from pipeline.errors import NetstrataError
+
+FORMAT = 1
+SUFFIX = ".manifest.json"
+SIZE_LIMIT = 512 << 20  # about a million input files
+
+# These become file names, and a manifest may come from anyone.
+Name = Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,99}\Z")]
+Sha256 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+
+
+class InputReport(Struct, omit_defaults=True):
+    sha256: Sha256
+    size: int
+    records: int = 0
+    rejects: int = 0
+    skipped: dict[str, int] = {}
+    unknown_keywords: dict[str, int] = {}
+
+    @property
+    def digest(self) -> Digest:
+        return Digest(self.sha256, self.size)
+
+
+class Span(Struct, frozen=True):
+    begin: str
+    end: str
+
+
+class Dump(Struct, frozen=True):
+    sha256: Sha256
+    size: int
+    sql_size: int
+    format: int
+    level: int
+
+    @property
+    def digest(self) -> Digest:
+        return Digest(self.sha256, self.size)
+
+
+class Identity(Struct):
+    """What the partition is. Equal input gives an equal identity, on any machine."""
+
+    source: Name
+    partition: Name
+    format: int
+    options: dict[str, str]
+    inputs: list[InputReport]
+    rows: dict[str, int]
+    span: Span | None
+    dump: Dump | None = None
+
+    @property
+    def input_digests(self) -> set[Digest]:
+        return {report.digest for report in self.inputs}
+
+    @property
+    def rejects(self) -> int:
+        return self.rows.get("rejects", 0)
+
+
+class StepRecord(Struct):
+    step: str
+    start: str
+    end: str
+    cpu_seconds: float
+    peak_memory_bytes: int
+
+
+class Verification(Struct):
+    rows: int
+    sampled_records: int
+    sampled_values: int
+
+
+class History(Struct):
+    """How it came to be. Never compared."""
+
+    database: Digest
+    tools: dict[str, str]
+    input_names: dict[str, str] = {}  # the SHA-256 of the last input with each name
+    verified: Verification | None = None
+    steps: list[StepRecord] = []
+
+
+class Manifest(Struct, kw_only=True):
+    manifest_format: int = FORMAT
+    identity: Identity
+    history: History
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self, order="deterministic")) + b"\n"
+
+
+class _Versioned(Struct):
+    manifest_format: int
+
+
+def decode(content: bytes, place: object) -> Manifest:
+    try:
+        refuse_newer(place, msgspec.json.decode(content, type=_Versioned).manifest_format, FORMAT)
+        return msgspec.json.decode(content, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise NetstrataError(
+            f"{place} is not a readable manifest ({error}). Put back a good copy, or remove it and "
+            "run again."
+        ) from error
+
+
+def refuse_newer(place: object, found: int, known: int) -> None:
+    if found > known:
+        raise NetstrataError(
+            f"{place} has format {found}, and this netstrata knows formats up to {known}. "
+            "Upgrade netstrata."
+        )

@@ -1,0 +1,84 @@
+"""Decompression that notices every cut or corrupt stream, in blocks of bounded size."""
+
+import bz2
+import lzma
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain
+from typing import Protocol
+
+from backports import zstd
+
+from pipeline.errors import DamagedError
+
+BLOCK = 4 << 20
+_DICTIONARY_LIMIT = 256 << 20  # `xz -9` needs 65 MB
+
+
+class _Decompressor(Protocol):
+    @property
+    def eof(self) -> bool: ...
+    @property
+    def needs_input(self) -> bool: ...
+    @property
+    def unused_data(self) -> bytes: ...
+    def decompress(self, data: bytes, max_length: int) -> bytes: ...
+
+
+class _Gzip:
+    """zlib behind the interface that the other decompressors share."""
+
+    def __init__(self) -> None:
+        self._zlib = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        self.eof, self.needs_input, self.unused_data = False, True, b""
+
+    def decompress(self, data: bytes, max_length: int) -> bytes:
+        block = self._zlib.decompress(self._zlib.unconsumed_tail + data, max_length)
+        self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
+        self.needs_input = len(block) < max_length
+        return block
+
+
+_FORMATS: dict[bytes, tuple[str, Callable[[], _Decompressor]]] = {
+    b"\xfd7zXZ\0": ("xz", lambda: lzma.LZMADecompressor(memlimit=_DICTIONARY_LIMIT)),
+    b"\x1f\x8b": ("gzip", _Gzip),
+    b"BZh": ("bzip2", bz2.BZ2Decompressor),
+    b"\x28\xb5\x2f\xfd": ("zstd", zstd.ZstdDecompressor),
+}
+
+
+def decompressed(chunks: Iterable[bytes], block: int = BLOCK) -> Generator[bytes, None, None]:
+    """The content of a file given as chunks. What is not compressed passes through."""
+    rest = iter(chunks)
+    first = next(rest, b"")
+    for magic, (name, new) in _FORMATS.items():
+        if first.startswith(magic):
+            yield from _streams(chain([first], rest), name, new, block)
+            return
+    yield from chain([first], rest)
+
+
+def _streams(
+    chunks: Iterator[bytes], name: str, new: Callable[[], _Decompressor], block: int
+) -> Iterator[bytes]:
+    # The libraries' file objects would do, but they pass over trailing damage and read so little
+    # at a time that a second thread gains nothing.
+    stream = None
+    for chunk in chunks:
+        while chunk or (stream and not stream.needs_input):
+            if stream is None:
+                chunk = chunk.lstrip(b"\0")  # padding between streams
+                if not chunk:
+                    break
+                stream = new()
+            try:
+                content = stream.decompress(chunk, block)
+            except (lzma.LZMAError, zlib.error, zstd.ZstdError, OSError) as error:
+                raise DamagedError(f"its {name} data cannot be unpacked ({error})") from error
+            chunk = b""
+            if stream.eof:
+                chunk, stream = stream.unused_data, None
+            if content:
+                yield content
+    if stream:
+        raise DamagedError(f"it is cut short: its {name} data has no end")

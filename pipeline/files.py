@@ -1,0 +1,83 @@
+"""Writing files so that a crash leaves the old one or the new one, and never a part."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pipeline.errors import NetstrataError
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path`. What is still there afterwards is removed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name.lstrip('.')}.{secrets.token_hex(4)}.draft")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that becomes `path` if the block ends without an error."""
+    with drafting(path) as draft:
+        yield draft
+        move(draft, path)
+
+
+def write(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename so that the content and the new name both outlast a power cut."""
+    _sync(source)
+    source.replace(target)
+    _sync(target.parent)
+
+
+@contextmanager
+def locked(folder: Path, name: str) -> Iterator[None]:
+    """Wait for, and hold, the lock on one name in a folder. A process that dies lets go of it."""
+    from filelock import FileLock  # slow to import, and a run with nothing to do takes no lock
+
+    (folder / ".locks").mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".locks" / name):
+        yield
+
+
+def remove_drafts(folder: Path, name: str) -> None:
+    """Remove what killed writers of the files `name.*` left. Only for the holder of their lock."""
+    for draft in folder.glob(f".{name}.*.draft"):
+        draft.unlink(missing_ok=True)
+
+
+def require_space(folder: Path, needed: int) -> None:
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    if free < needed:
+        raise NetstrataError(
+            f"{folder}: about {size_text(needed)} of free space is needed, and the disk has "
+            f"{size_text(free)}. Free some space or choose another folder, then run again."
+        )
+
+
+def size_text(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5 or unit == "GB":
+            break
+        size /= 1000
+    return f"{size:.{1 if size < 9.95 and unit != 'B' else 0}f} {unit}"
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

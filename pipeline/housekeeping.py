@@ -1,0 +1,132 @@
+"""Looking over a data folder and clearing it out, for `netstrata status` and `netstrata clean`."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+
+from pipeline.artifacts.manifest import Span
+from pipeline.errors import NetstrataError, explained
+from pipeline.partition import Partition, stages_folder
+from pipeline.steps import BUILD, DUMP, UPLOAD, VERIFY, Job
+from pipeline.times import month_range
+
+_GOOD_STATES = ("uploaded", "verified", "dumped", "built")
+
+
+class Status(msgspec.Struct):
+    partition: str
+    state: str  # one of `_GOOD_STATES`, or stale, missing, damaged or failed
+    problem: str | None = None
+    options: dict[str, str] = {}
+    rows: int | None = None
+    rejects: int | None = None
+    skipped: dict[str, int] = {}
+    unknown_keywords: dict[str, int] = {}
+    span: Span | None = None
+    database_bytes: int | None = None
+    dump_bytes: int | None = None
+    steps_run: list[str] = []
+
+    @property
+    def is_good(self) -> bool:
+        return self.state in _GOOD_STATES
+
+
+def status(job: Job) -> Status:
+    result = Status(str(job.partition), "damaged")
+    try:
+        with explained(job.partition.folder):
+            _add_figures(result, job)
+            result.state = _state(job)
+    except NetstrataError as error:
+        result.problem = str(error)
+    return result
+
+
+def _add_figures(result: Status, job: Job) -> None:
+    if not (known := job.manifest):
+        return
+    identity = known.identity
+    result.options, result.span = identity.options, identity.span
+    result.rows, result.rejects = sum(identity.rows.values()), identity.rejects
+    skipped: Counter[str] = Counter()
+    unknown: Counter[str] = Counter()
+    for report in identity.inputs:
+        skipped.update(report.skipped)
+        unknown.update(report.unknown_keywords)
+    result.skipped, result.unknown_keywords = dict(skipped), dict(unknown)
+    if job.partition.has_database(known):
+        result.database_bytes = known.history.database.size
+    if identity.dump and job.partition.has_dump(known):
+        result.dump_bytes = identity.dump.size
+
+
+def _state(job: Job) -> str:
+    if not job.manifest:
+        is_stray = job.partition.database.exists() or job.partition.dump.exists()
+        return "stale" if is_stray else "damaged" if job.paths and not job.inputs else "missing"
+    if job.pending or not job.covering:
+        return "stale"
+    if job.store and UPLOAD.is_done(job):
+        return "uploaded"
+    steps = zip(_GOOD_STATES[1:], (VERIFY, DUMP, BUILD), strict=True)
+    return next((state for state, step in steps if step.is_done(job)), "missing")
+
+
+def gaps(partitions: Iterable[Partition], months: list[str] | None) -> list[Partition]:
+    """The months that each source lacks, of those asked for or else from its first to its last."""
+    missing = []
+    for source, group in groupby(partitions, lambda partition: partition.source):
+        present = {partition.period: partition for partition in group}
+        data = next(iter(present.values())).data
+        wanted = months or month_range(f"{min(present)}..{max(present)}")
+        missing += [Partition(data, source, month) for month in wanted if month not in present]
+    return missing
+
+
+def clean_stages(data: Path, partitions: Iterable[Partition] | None) -> int:
+    """Of all partitions where none are named. Returns the bytes freed."""
+    stages = stages_folder(data)
+    before = _size(stages)
+    if partitions is None:
+        names = {path.name.lstrip(".").partition(".")[0] for path in stages.glob("*-*")}
+        partitions = {*Partition.all_in(data), *(Partition.named(data, name) for name in names)}
+        shutil.rmtree(stages / "hashes", ignore_errors=True)
+    for partition in partitions:
+        with partition.locked():
+            for path in stages.glob(f"{partition}.*"):
+                path.unlink()
+    return max(0, before - _size(stages))
+
+
+def clean_database(partition: Partition) -> int | None:
+    """Remove it if a verified dump can bring it back. Returns the bytes freed, or None if kept."""
+    with partition.locked():
+        job = Job(partition)
+        if not partition.database.exists():
+            return 0
+        if not (VERIFY.complete(job) and BUILD.complete(job)):
+            return None
+        return _remove(partition.database)
+
+
+def clean_dump(partition: Partition) -> int | None:
+    """Remove it if the database can bring it back. Returns the bytes freed, or None if kept."""
+    with partition.locked():
+        if not partition.dump.exists():
+            return 0
+        return _remove(partition.dump) if BUILD.complete(Job(partition)) else None
+
+
+def _remove(path: Path) -> int:
+    size = path.stat().st_size
+    path.unlink()
+    return size
+
+
+def _size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -1,0 +1,1 @@
+"""Finding input files, unpacking them, and telling which partitions they feed."""

@@ -1,0 +1,129 @@
+"""From the files and folders that a user names to the partitions that they feed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline import registry
+from pipeline.artifacts import dump, manifest
+from pipeline.digests import Digest
+from pipeline.errors import NetstrataError, UsageError, damaged_input, explained
+from pipeline.inputs.survey import Unrecognised, named_period, survey
+from pipeline.partition import DATABASE_SUFFIX, Partition, stages_folder
+from pipeline.source import Input, Source
+from pipeline.times import month_range
+
+_OUTPUTS = (DATABASE_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
+
+
+@dataclass
+class Share:
+    """What a partition gets. A damaged file that is named for it fails it."""
+
+    inputs: list[Input] = field(default_factory=list)
+    damaged: dict[Path, str] = field(default_factory=dict)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(map(str, [*(each.path for each in self.inputs), *self.damaged]))
+
+
+@dataclass
+class Plan:
+    data: Path
+    source: Source | None
+    shares: dict[Partition, Share] = field(default_factory=lambda: defaultdict(Share))
+    problems: list[str] = field(default_factory=list)  # with files that name no partition
+    passed_over: list[str] = field(default_factory=list)  # files in folders, of no source
+
+    def add(self, given: Path) -> None:
+        if given.is_dir():
+            with explained(given):
+                for path in _files_in(given, stages_folder(self.data).resolve()):
+                    self._add_file(path, is_named=False)
+        elif given.is_file():
+            self._add_file(given, is_named=True)
+        elif given.exists():
+            raise UsageError(
+                f"{given} is not a file or a folder. Save its content to a file first."
+            )
+        else:
+            self._add_deleted(given)
+
+    def _add_file(self, path: Path, is_named: bool) -> None:
+        try:
+            with explained(path), damaged_input(path):
+                finding = survey(path, self.data, self.source if is_named else None)
+        except NetstrataError as error:
+            if claimed := self._claimed(path):
+                self.shares[claimed].damaged[path] = str(error)
+            elif is_named or not isinstance(error.__cause__, Unrecognised) or _has_known_name(path):
+                self.problems.append(str(error))
+            else:
+                self.passed_over.append(f"{path}: {error.__cause__}")
+            return
+        source = registry.source_named(finding.source)
+        for period, content in finding.periods.items():
+            part = Input(path, finding.file, content, None if finding.is_whole else period)
+            self.shares[Partition(self.data, source, period)].inputs.append(part)
+
+    def _add_deleted(self, path: Path) -> None:
+        """An archive that was built and then deleted still stands for what it held."""
+        partition = self._claimed(path)
+        known = partition and partition.read_manifest()
+        if not (partition and known and (sha256 := known.history.input_names.get(path.name))):
+            raise UsageError(f"{path} does not exist.")
+        for report in known.identity.inputs:
+            if report.sha256 == sha256:
+                file = Digest(sha256, report.size)
+                self.shares[partition].inputs.append(Input(path, file, file, None))
+
+    def _claimed(self, path: Path) -> Partition | None:
+        for source in registry.SOURCES:
+            if ".tar" in path.name.lower() and (period := named_period(source, path)):
+                return Partition(self.data, source, period)
+        return None
+
+
+def plan(paths: Iterable[str], data: Path, source_name: str = "", months_text: str = "") -> Plan:
+    """With no paths, the partitions that the data folder has."""
+    source = registry.source_named(source_name) if source_name else None
+    months = month_range(months_text) if months_text else None
+    result = Plan(data, source)
+    for path in (paths := list(paths)):
+        result.add(Path(path))
+    shares = (
+        result.shares if paths else {partition: Share() for partition in Partition.all_in(data)}
+    )
+    result.shares = {
+        partition: shares[partition]
+        for partition in sorted(shares, key=str)
+        if source in (None, partition.source) and (not months or partition.period[:7] in months)
+    }
+    return result
+
+
+def _files_in(folder: Path, stages: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    seen = {stages}
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        place = Path(parent)
+        if place.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(place.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if not name.startswith(".") and not name.endswith(_OUTPUTS):
+                path = place / name
+                if path.is_file() or not path.exists():  # a broken link is reported, a pipe is not
+                    yield path
+
+
+def _has_known_name(path: Path) -> bool:
+    tails = ("/".join(path.parts[-depth:]) for depth in (1, 3, 4))
+    return any(source.public_name.fullmatch(tail) for tail in tails for source in registry.SOURCES)

@@ -1,0 +1,100 @@
+"""What one input file is: its source, its hash, and the periods that it has records of."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from pipeline import registry
+from pipeline.compression import decompressed
+from pipeline.digests import Digest, checked_chunks, chunks, digest, stamp
+from pipeline.errors import DamagedError
+from pipeline.inputs.containers import pieces
+from pipeline.partition import file_cache
+from pipeline.source import Source
+
+_START = 64 << 10  # how much of a file's content tells its source
+_SMALL = 16 << 10  # such a loose file is read again faster than it is looked up
+
+
+class Unrecognised(DamagedError):
+    """A sound file, as far as it was read, of no source."""
+
+
+class Finding(msgspec.Struct):
+    source: str
+    file: Digest
+    periods: dict[str, Digest]
+    is_whole: bool  # all of the file belongs to its one period
+    is_archive: bool
+
+
+def survey(path: Path, data: Path, assumed: Source | None = None) -> Finding:
+    """`assumed` is the source of a file whose start does not tell."""
+    try:
+        return _remembered(path, stamp(path), data, None)
+    except Unrecognised:
+        if not assumed:
+            raise
+        return _remembered(path, stamp(path), data, assumed)
+
+
+def named_period(source: Source, path: Path) -> str | None:
+    """The period in a name like `snowflakes-2022-10.tar.xz`, also as a browser saves it."""
+    name = re.sub(r"[_ ]", "-", path.name.lower())
+    match = re.search(rf"{source.name}-({source.period_pattern})(?!\d|-\d\d)", name)
+    return match[1] if match else None
+
+
+@lru_cache(maxsize=1 << 20)
+def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> Finding:
+    return file_cache(data).recall(
+        path,
+        f"survey 1 {assumed and assumed.name}",
+        Finding,
+        lambda: _examine(path, assumed),
+        worth_keeping=lambda finding: finding.is_archive or finding.file.size > _SMALL,
+    )
+
+
+def _examine(path: Path, assumed: Source | None) -> Finding:
+    start, is_archive = _start(path)
+    source = _source_of(start, assumed)
+    file = digest(path)
+    if is_archive and (period := named_period(source, path)):
+        periods = {period: file}
+    else:
+        periods = source.periods(pieces(decompressed(checked_chunks(path, file))))
+    is_whole = len(periods) == 1
+    if is_whole:
+        periods = dict.fromkeys(periods, file)
+    return Finding(source.name, file, periods, is_whole, is_archive)
+
+
+def _start(path: Path) -> tuple[str, bool]:
+    start, name = b"", None
+    for name, content, is_last in pieces(decompressed(chunks(path), block=_START)):  # noqa: B007
+        start += content[:_START] + b"\n" * is_last
+        if len(start) >= _START:
+            break
+    text = start.decode("utf-8-sig", errors="replace").replace("\r", "\n")
+    return text, name is not None
+
+
+def _source_of(start: str, assumed: Source | None) -> Source:
+    if not start.strip():
+        raise Unrecognised("it is empty")
+    if re.match(r"\s*<(!doctype|html|head|body|\?xml)", start, re.I):
+        raise Unrecognised("it is a web page, probably the error page of a failed download")
+    for source in registry.SOURCES:
+        if source.recognises(start):
+            return source
+    for source in registry.SOURCES:
+        if objection := source.objection(start):
+            raise Unrecognised(objection)
+    if assumed:
+        return assumed
+    raise Unrecognised(
+        f"it does not start with ASCII or UTF-8 records of any source ({registry.names()})"
+    )

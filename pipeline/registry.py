@@ -1,0 +1,22 @@
+"""The sources that netstrata knows."""
+
+from pipeline.errors import UsageError
+from pipeline.source import Source
+from pipeline.sources.bridge_extra_infos import BridgeExtraInfos
+from pipeline.sources.snowflakes import Snowflakes
+
+SOURCES: list[Source] = [
+    BridgeExtraInfos(),
+    Snowflakes(),
+]
+
+
+def source_named(name: str) -> Source:
+    for source in SOURCES:
+        if name.lower() in (source.name, *source.aliases):
+            return source
+    raise UsageError(f"There is no source {name!r}. The sources are: {names()}.")
+
+
+def names() -> str:
+    return ", ".join(source.name for source in SOURCES)

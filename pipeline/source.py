@@ -1,0 +1,84 @@
+"""What a source supplies. Everything else about a partition is common to all sources."""
+
+import re
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from pipeline.artifacts.manifest import InputReport, Span
+from pipeline.artifacts.merge import MergeRules
+from pipeline.digests import Digest
+from pipeline.inputs.containers import Piece
+from pipeline.progress import Progress
+from pipeline.sqlite import Rows
+
+
+@dataclass(frozen=True)
+class Input:
+    """What one file has for one partition."""
+
+    path: Path
+    file: Digest
+    content: Digest  # of the partition's records, where the file also has those of others
+    period: str | None  # set where only that period's records are to be read
+
+
+class Parsed(msgspec.Struct):
+    reports: list[InputReport]
+    examples: list[str]  # the first few rejects with their files' paths: never published
+
+
+class Source(ABC):
+    name: str  # of its folder, and the start of its partitions' names
+    aliases: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # the build options that change its rows
+    period_pattern: str
+    public_name: re.Pattern[str]  # file and member names that are safe to publish
+    tables: str  # SQL
+    indexes: str = ""  # SQL, run once the tables are full
+    migrations: Sequence[str] = ()  # SQL from each format to the next
+    rules: MergeRules
+
+    @property
+    def format(self) -> int:
+        return len(self.migrations) + 1
+
+    def migrate(self, connection: sqlite3.Connection) -> None:
+        """Bring a database of this source to the current format."""
+        (stored,) = connection.execute("PRAGMA user_version").fetchone()
+        for version, sql in enumerate(self.migrations[stored - 1 :], start=stored + 1):
+            connection.executescript(f"{sql}; PRAGMA user_version = {version};")
+
+    @abstractmethod
+    def recognises(self, start: str) -> bool:
+        """Whether a file whose content starts like this belongs to the source."""
+
+    def objection(self, start: str) -> str | None:
+        """Why a file that looks like one of the source's is not."""
+        return None
+
+    @abstractmethod
+    def periods(self, pieces: Iterable[Piece]) -> dict[str, Digest]:
+        """The periods that loose records belong to, each with a digest of its records."""
+
+    @abstractmethod
+    def parse(
+        self, inputs: Sequence[Input], options: dict[str, str], target: Path, progress: Progress
+    ) -> Parsed:
+        """Read the inputs into a file that only `factor` needs to understand."""
+
+    @abstractmethod
+    def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
+        """The rows for the source's tables, each once."""
+
+    @abstractmethod
+    def span(self, connection: sqlite3.Connection) -> Span | None:
+        """The time that a database's rows cover."""
+
+    def cross_check(self, connection: sqlite3.Connection) -> tuple[int, int]:
+        """Hold a database to an independent reader. Returns the records and values compared."""
+        return 0, 0

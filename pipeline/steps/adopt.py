@@ -1,0 +1,46 @@
+"""A database or a dump without a manifest gets one, so that building adds to it."""
+
+import json
+
+from pipeline import files, sqlite
+from pipeline.artifacts.manifest import History, Identity, Manifest, refuse_newer
+from pipeline.artifacts.restore import restore
+from pipeline.digests import digest
+from pipeline.errors import NetstrataError, damaged_input, explained
+from pipeline.partition import Partition
+from pipeline.steps.provenance import tools
+
+
+def adopt_strays(partition: Partition) -> None:
+    if partition.manifest.exists():
+        return
+    if partition.dump.exists() and not partition.database.exists():
+        with files.replacing(partition.database) as draft, damaged_input(partition.dump):
+            restore(partition.dump, draft)
+    if not partition.database.exists():
+        return
+    with explained(partition.database), sqlite.reading(partition.database) as connection:
+        counts = sqlite.row_counts(connection)
+        held = (
+            connection.execute("SELECT * FROM partitions").fetchall()
+            if "partitions" in counts
+            else []
+        )
+        if [name for name, _ in held] != [str(partition)]:
+            raise NetstrataError(
+                f"{partition.database} is not netstrata's database of {partition}. Move it away, "
+                "or overwrite it with --replace."
+            )
+        version = sqlite.value(connection, "PRAGMA user_version")
+        refuse_newer(partition.database, version, partition.source.format)
+        identity = Identity(
+            source=partition.source.name,
+            partition=str(partition),
+            format=version,
+            options=json.loads(held[0][1]),
+            inputs=[],
+            rows=counts,
+            span=partition.source.span(connection),
+        )
+    history = History(digest(partition.database), tools())
+    partition.write_manifest(Manifest(identity=identity, history=history))

@@ -1,0 +1,99 @@
+"""Dump, verify and upload: from a partition's database to a store."""
+
+from pipeline import files
+from pipeline.artifacts import dump
+from pipeline.artifacts.manifest import Manifest
+from pipeline.artifacts.verify import verify
+from pipeline.errors import DamagedError, NetstrataError, UsageError
+from pipeline.progress import Progress
+from pipeline.steps.building import BUILD
+from pipeline.steps.job import Job
+from pipeline.steps.provenance import Meter, tools
+from pipeline.steps.step import Step
+from pipeline.stores import Store, open_store, publish
+
+
+def _manifest(job: Job) -> Manifest:
+    if not job.covering:
+        raise NetstrataError(f"The inputs of {job.partition} changed during the run. Run again.")
+    return job.covering
+
+
+def _finish(job: Job, manifest: Manifest, meter: Meter) -> None:
+    manifest.history.steps.append(meter())
+    job.partition.write_manifest(manifest)
+
+
+def _describes_dump(job: Job) -> bool:
+    made = job.covering and job.covering.identity.dump
+    return bool(made and made.format == dump.FORMAT and job.level in (None, made.level))
+
+
+def _is_dumped(job: Job) -> bool:
+    return _describes_dump(job) and job.partition.has_dump(_manifest(job))
+
+
+def _dump(job: Job, meter: Meter, progress: Progress) -> list[str]:
+    partition, manifest = job.partition, _manifest(job)
+    files.require_space(partition.folder, manifest.history.database.size // 3)
+    before = manifest.identity.dump
+    level = job.level or (before.level if before else dump.DEFAULT_LEVEL)
+    with files.replacing(partition.dump) as draft:
+        units = partition.source.rules.units
+        manifest.identity.dump = dump.write_dump(partition.database, draft, level, units, progress)
+    manifest.history.verified, manifest.history.tools = None, tools()
+    _finish(job, manifest, meter)
+    return []
+
+
+def _verify(job: Job, meter: Meter, progress: Progress) -> list[str]:
+    partition, manifest = job.partition, _manifest(job)
+    try:
+        with files.drafting(partition.stage_file("restored", "")) as scratch:
+            manifest.history.verified = verify(
+                partition.dump, manifest, scratch, partition.database, partition.source, progress
+            )
+    except DamagedError as error:
+        partition.dump.unlink()
+        raise NetstrataError(
+            f"{partition.dump} failed verification and was removed: {error}. Run again to dump "
+            "anew; if it fails again, please report it."
+        ) from error
+    _finish(job, manifest, meter)
+    return []
+
+
+def _store(job: Job) -> Store:
+    if not job.store:
+        raise UsageError("Name a store to upload to.")
+    return open_store(job.store)
+
+
+def _is_uploaded(job: Job) -> bool:
+    return _describes_dump(job) and publish.is_published(_store(job), _manifest(job).identity)
+
+
+def _upload(job: Job, meter: Meter, progress: Progress) -> list[str]:
+    store, manifest = _store(job), _manifest(job)
+    store.check_usable(job.partition.data)
+    with publish.publishing(store, manifest, job.partition.dump, job.replace, progress):
+        manifest.history.steps.append(meter())
+    job.partition.write_manifest(manifest)
+    return []
+
+
+DUMP = Step(
+    "dump",
+    needs=[BUILD],
+    outputs=lambda job: [job.partition.dump],
+    is_done=_is_dumped,
+    work=_dump,
+)
+VERIFY = Step(
+    "verify",
+    needs=[BUILD, DUMP],
+    outputs=lambda job: [job.partition.manifest],
+    is_done=lambda job: _is_dumped(job) and bool(_manifest(job).history.verified),
+    work=_verify,
+)
+UPLOAD = Step("upload", needs=[VERIFY], outputs=lambda _: [], is_done=_is_uploaded, work=_upload)

@@ -1,0 +1,42 @@
+"""The shape that all steps have, and how one is carried out safely."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipeline.errors import NetstrataError, explained
+from pipeline.progress import Progress, silent
+from pipeline.steps.adopt import adopt_strays
+from pipeline.steps.job import Job
+from pipeline.steps.provenance import Meter, metered
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    needs: Sequence["Step"]
+    outputs: Callable[[Job], Sequence[Path]]
+    is_done: Callable[[Job], bool]
+    work: Callable[[Job, Meter, Progress], Sequence[str]]  # returns remarks for the user
+
+    def complete(self, job: Job) -> bool:
+        """Whatever stands in the way of telling will be reported by `run`."""
+        try:
+            with explained(job.partition.data):
+                return self.is_done(job)
+        except NetstrataError:
+            return False
+
+    def run(self, job: Job, progress: Progress = silent) -> list[str]:
+        with explained(job.partition.data), job.partition.locked():
+            if not job.replace:
+                adopt_strays(job.partition)
+            return self._ensure(job, progress)
+
+    def _ensure(self, job: Job, progress: Progress) -> list[str]:
+        # Another run may have done this step since it was scheduled, or undone an earlier one.
+        if self.is_done(replace(job)):
+            return []
+        remarks = [remark for step in self.needs for remark in step._ensure(job, silent)]
+        with metered(self.name) as meter:
+            return [*remarks, *self.work(replace(job), meter, progress)]

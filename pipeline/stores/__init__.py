@@ -1,0 +1,25 @@
+"""Places that datasets are published to."""
+
+import re
+from pathlib import Path
+
+from pipeline.errors import UsageError
+from pipeline.stores.folder import FolderStore
+from pipeline.stores.store import Store
+
+__all__ = ["Store", "open_store"]
+
+
+def open_store(url: str) -> Store:
+    """`s3://bucket/prefix`, or the path of a folder."""
+    if not re.match(r"\w+:/", url):
+        return FolderStore(Path(url).expanduser())
+    if not re.fullmatch(r"s3://[\w.-]+(/[^?@]*)?", url):
+        # The text is not repeated: it may hold a password.
+        raise UsageError(
+            "A store is s3://BUCKET/PREFIX or a folder. Credentials go in AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY or a profile, and a server's address in AWS_ENDPOINT_URL."
+        )
+    from pipeline.stores.s3 import S3Store  # boto3 is slow to import
+
+    return S3Store(url)

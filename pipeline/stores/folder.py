@@ -1,0 +1,69 @@
+"""A folder as a store."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pipeline import files
+from pipeline.errors import NetstrataError, UsageError, explained
+from pipeline.progress import Progress
+from pipeline.stores.store import Overtaken, Store, Stored
+
+
+class FolderStore(Store):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(str(folder))
+        self._folder = folder
+
+    def check_usable(self, data: Path) -> None:
+        if data.resolve() == self._folder.resolve():
+            raise UsageError(f"{self.url} is the data folder. Name another folder as the store.")
+        if self._folder.is_file():
+            raise UsageError(f"{self.url} is a file. Name a folder as the store.")
+
+    def sizes(self, prefix: str = "") -> dict[str, int]:
+        paths = self._folder.glob(f"{prefix}*" if "/" in prefix else f"{prefix}*/*")
+        return {
+            f"{path.parent.name}/{path.name}": path.stat().st_size
+            for path in paths
+            if not path.name.startswith(".") and path.is_file()
+        }
+
+    def read(self, key: str, limit: int) -> Stored | None:
+        path = self._folder / key
+        with explained(path):
+            if not path.exists():
+                return None
+            if path.stat().st_size > limit:
+                raise NetstrataError(f"{path} is larger than the {files.size_text(limit)} allowed.")
+            content = path.read_bytes()
+        return Stored(content, hashlib.sha256(content).hexdigest())
+
+    def write(self, key: str, content: bytes, replaces: Stored | None) -> None:
+        with self._writing(key) as path:
+            if (path.read_bytes() if path.exists() else None) != (replaces and replaces.content):
+                raise Overtaken(self.place(key))
+            files.write(path, content)
+
+    def upload(self, path: Path, key: str, progress: Progress) -> None:
+        with self._writing(key) as target, files.replacing(target) as draft:
+            files.require_space(target.parent, path.stat().st_size)
+            shutil.copyfile(path, draft)
+
+    @contextmanager
+    def local_copy(self, key: str, size: int, scratch: Path) -> Iterator[Path]:
+        yield self._folder / key
+
+    def delete(self, key: str) -> None:
+        with self._writing(key) as path:
+            path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _writing(self, key: str) -> Iterator[Path]:
+        path = self._folder / key
+        partition = path.name.partition(".")[0]
+        with explained(path), files.locked(self._folder, partition):
+            files.remove_drafts(path.parent, partition)
+            yield path

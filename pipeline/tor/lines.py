@@ -1,0 +1,65 @@
+"""The values that keyword lines hold. No message quotes a line, which could hold an address."""
+
+import re
+from datetime import datetime
+
+TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
+COUNT = r"\d{1,15}"
+COUNTRY = r"[A-Za-z0-9?]{2}"
+KEYWORD = re.compile(r"[a-z][a-z0-9-]{0,63}")
+
+_WINDOW = re.compile(rf"({TIME}) \((\d{{1,8}}) s\)", re.ASCII)
+_COUNT = re.compile(COUNT, re.ASCII)
+
+Fault = tuple[int, str]  # a line of a record, from 0, and what is wrong with it
+
+
+class Unreadable(Exception):
+    """A line or a record is set aside for this reason."""
+
+
+def tidy(line: str) -> tuple[str, str]:
+    """The keyword and the rest of a line, however it is spaced or capitalised."""
+    words = line.split()
+    if words[:1] == ["opt"]:  # tor marked lines so until 2012
+        del words[0]
+    return (words[0].lower(), " ".join(words[1:])) if words else ("", "")
+
+
+def seconds(time: str) -> int:
+    try:
+        return int(datetime.fromisoformat(f"{time}Z").timestamp())
+    except ValueError:
+        raise Unreadable("there is no such date or time") from None
+
+
+def window(text: str) -> tuple[int, int]:
+    """The end and the length of `YYYY-MM-DD HH:MM:SS (N s)`."""
+    if not (match := _WINDOW.fullmatch(text)):
+        raise Unreadable("expected YYYY-MM-DD HH:MM:SS (N s)")
+    if not (length := int(match[2])):
+        raise Unreadable("the interval has no length")
+    return seconds(match[1]), length
+
+
+def count(text: str) -> int:
+    if not _COUNT.fullmatch(text):
+        raise Unreadable("expected a whole number of up to 15 digits")
+    return int(text)
+
+
+class Breakdown:
+    """Reads `KEY=N,KEY=N` for one kind of key."""
+
+    def __init__(self, what: str, key: str) -> None:
+        self._what = what
+        self._form = re.compile(rf"(?:(?:{key})={COUNT}(?:,|\Z))*+", re.ASCII)
+
+    def __call__(self, text: str) -> dict[str, int]:
+        if not self._form.fullmatch(text):
+            raise Unreadable(f"expected {self._what}=N entries with commas between")
+        items = text.replace("=", ",").split(",")
+        counts = dict(zip(items[::2], map(int, items[1::2]), strict=False))
+        if len(counts) != len(items) // 2:
+            raise Unreadable(f"a {self._what} is listed twice")
+        return counts

@@ -1,0 +1,46 @@
+"""The `netstrata` command. Commands import what they need when they run, to keep `--help` quick."""
+
+import sys
+from typing import Any
+
+import click
+
+from pipeline.errors import NetstrataError, UsageError, explained
+from pipeline.version import VERSION
+from tasks.cli import building, upkeep
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with explained("netstrata"):
+                return super().invoke(ctx)
+        except NetstrataError as error:
+            if isinstance(error.__cause__, BrokenPipeError):
+                raise error.__cause__ from None  # click ends quietly on it
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2 if isinstance(error, UsageError) else 1)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        building.demo,
+        building.build,
+        building.run,
+        upkeep.verify,
+        upkeep.status,
+        upkeep.clean,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(VERSION, prog_name="netstrata")
+def main() -> None:
+    """Turn network-measurement archives into small, verified, mergeable SQLite datasets.
+
+    Start with `netstrata demo`. The exit status is 0 when all that was asked for is complete, 1
+    when something is not, and 2 for a wrong call.
+    """

@@ -1,0 +1,60 @@
+"""`netstrata verify`: auditing many dumps, and saying how it went."""
+
+import sys
+
+import msgspec
+
+from pipeline.artifacts.manifest import Verification
+from pipeline.audit import Subject, audit, subjects
+from pipeline.errors import NetstrataError
+from pipeline.registry import source_named
+from pipeline.times import month_range
+from tasks import events
+from tasks.cli import output
+from tasks.cli.bars import progress_bars
+
+
+class _Result(msgspec.Struct):
+    partition: str
+    state: str
+    checked: Verification | None = None
+    problem: str | None = None
+
+
+def audit_and_report(place: str, source: str, months: str, as_json: bool) -> None:
+    prefix = f"{source_named(source).name}-" if source else ""
+    wanted = month_range(months) if months else None
+    chosen = [
+        subject
+        for subject in subjects(place)
+        if subject.name.startswith(prefix) and (not wanted or subject.month in wanted)
+    ]
+    with events.recording() as journal, progress_bars(journal, len(chosen), "verify"):
+        results = list(map(_audit, chosen))
+    if all(result.state == "not dumped" for result in results):
+        raise NetstrataError(f"{place} has no such dumps. `netstrata run` makes them.")
+
+    if as_json:
+        output.print_json({"partitions": results})
+    else:
+        header = ("partition", "state", "rows", "sampled records", "sampled values")
+        rows = [(each.partition, each.state, *_figures(each.checked)) for each in results]
+        output.print_table(header, rows, right=header[2:])
+    problems = [result.problem for result in results if result.problem]
+    for problem in problems:
+        output.say(f"Error: {problem}")
+    if problems:
+        sys.exit(1)
+
+
+def _audit(subject: Subject) -> _Result:
+    try:
+        with events.reporting(subject.name, "verify") as reporter:
+            checked = audit(subject, reporter.progress)
+    except NetstrataError as error:
+        return _Result(subject.name, "failed", problem=str(error))
+    return _Result(subject.name, "verified" if checked else "not dumped", checked)
+
+
+def _figures(checked: Verification | None) -> list[str]:
+    return [f"{number:,}" for number in msgspec.structs.astuple(checked)] if checked else ["-"] * 3

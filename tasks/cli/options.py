@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def combined(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def data(default: str = "data") -> Decorator:
+    return click.option(
+        "--data",
+        default=default,
+        show_default=True,
+        envvar="NETSTRATA_DATA" if default == "data" else None,
+        type=click.Path(file_okay=False),
+        metavar="DIR",
+        help="The data folder.",
+    )
+
+
+inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+to = click.option("--to", default="", metavar="STORE", help="s3://BUCKET/PREFIX or a folder.")
+selection = combined(
+    click.option("--source", default="", metavar="NAME", help="Only this source."),
+    click.option("--months", default="", metavar="RANGE", help="Only these: 2022-09..2022-11."),
+)
+workers = click.option(
+    "--workers", type=click.IntRange(1), metavar="N", help="Tasks at once.  [default: one a core]"
+)
+scheduling = combined(
+    workers,
+    click.option("--scheduler", metavar="URL", help="A luigid to run under."),
+)
+building = combined(
+    inputs,
+    data(),
+    selection,
+    click.option(
+        "--bridges",
+        default="all",
+        show_default=True,
+        metavar="WHICH",
+        help="all, snowflake, a group from the configuration, or hashed fingerprints.",
+    ),
+    click.option("--replace", is_flag=True, help="Start each partition afresh from these inputs."),
+    click.option("--strict", is_flag=True, help="Fail on any bad record or line."),
+    scheduling,
+    as_json,
+)

@@ -1,0 +1,121 @@
+"""What commands print. Results go to standard output, and messages to standard error."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import click
+import msgspec
+
+from pipeline.files import size_text
+from pipeline.housekeeping import Status
+from pipeline.inputs.plan import Plan
+from pipeline.partition import Partition
+from pipeline.times import next_month
+
+_EXAMPLES = 5
+_COLOURS = {"failed": "red", "damaged": "red", "stale": "yellow", "missing": "yellow"}
+
+
+def say(message: str) -> None:
+    # File names and mirrors' answers are not ours, and must not steer the terminal.
+    click.echo(re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", message), err=True)
+
+
+def print_json(result: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(result)))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in [header, *rows]:
+        cells = [
+            click.style(
+                cell.rjust(width) if name in right else cell.ljust(width),
+                fg=_COLOURS.get(cell),
+                bold=row is header,
+            )
+            for name, cell, width in zip(header, row, widths, strict=True)
+        ]
+        click.echo("  ".join(cells))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def print_statuses(statuses: Sequence[Status]) -> None:
+    header = ("partition", "state", "from", "to", "rows", "rejects", "database", "dump")
+    rows = [
+        (
+            each.partition,
+            each.state,
+            *((each.span.begin[:10], each.span.end[:10]) if each.span else ("-", "-")),
+            *("-" if n is None else f"{n:,}" for n in (each.rows, each.rejects)),
+            *("-" if n is None else size_text(n) for n in (each.database_bytes, each.dump_bytes)),
+        )
+        for each in statuses
+    ]
+    if rows:
+        print_table(header, rows, right=header[4:])
+
+
+def say_gaps(gaps: Sequence[Partition]) -> None:
+    runs: list[list[Partition]] = []
+    for gap in gaps:
+        last = runs[-1][-1] if runs else None
+        if not last or (last.source, next_month(last.period)) != (gap.source, gap.period):
+            runs.append([])
+        runs[-1].append(gap)
+    for first, *rest in runs:
+        say(f"Missing: {first}{f'..{rest[-1].period}' if rest else ''}")
+
+
+def say_problems(statuses: Iterable[Status], found: Plan) -> None:
+    if found.passed_over:
+        say(f"Passed over {counted(len(found.passed_over), 'file')} of no source:")
+        _say_some(f"  {note}" for note in found.passed_over)
+    for problem in dict.fromkeys([*found.problems, *(each.problem for each in statuses)]):
+        if problem:
+            say(f"Error: {problem}")
+
+
+def report_run(
+    results: list[Status], found: Plan, remarks: list[str], seconds: float, as_json: bool
+) -> None:
+    worked_on = [each for each in results if each.steps_run or not each.is_good]
+    if as_json:
+        print_json({"partitions": results, "problems": found.problems})
+    else:
+        print_statuses(worked_on)
+
+    built = [each for each in results if "build" in each.steps_run]
+    _say_some(remarks)
+    if rejects := sum(each.rejects or 0 for each in built):
+        say(f"{counted(rejects, 'reject')} in all: see each database's rejects table.")
+    _say_counts("Skipped by the method", (each.skipped for each in built))
+    _say_counts("Unknown keywords", (each.unknown_keywords for each in built))
+    say_problems(results, found)
+
+    failed = sum(not each.is_good for each in results)
+    counts = {
+        "done": len(worked_on) - failed,
+        "already complete": len(results) - len(worked_on),
+        "failed": failed,
+    }
+    if outcome := ", ".join(f"{number:,} {what}" for what, number in counts.items() if number):
+        say(f"{counted(len(results), 'partition')} in {seconds:.1f} s: {outcome}.")
+
+
+def _say_some(messages: Iterable[str]) -> None:
+    everything = list(messages)
+    for message in everything[:_EXAMPLES]:
+        say(message)
+    if len(everything) > _EXAMPLES:
+        say("  and more")
+
+
+def _say_counts(title: str, counts: Iterable[dict[str, int]]) -> None:
+    total = sum(map(Counter, counts), Counter[str]())
+    if listed := ", ".join(f"{name} ({n:,})" for name, n in total.most_common(_EXAMPLES)):
+        say(f"{title}: {listed}{', and more' if len(total) > _EXAMPLES else ''}.")

@@ -1,0 +1,94 @@
+"""How tasks tell the command line what they do, from whichever process they run in.
+
+They append lines to a file that an environment variable names, which survives fork and spawn.
+"""
+
+import os
+import tempfile
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+import msgspec
+
+from pipeline.errors import NetstrataError
+from pipeline.progress import Progress, silent
+
+_VARIABLE = "NETSTRATA_EVENTS"
+_REPORT_SECONDS = 0.2
+
+
+class Event(msgspec.Struct):
+    partition: str
+    step: str
+    fraction: float = 0.0
+    is_done: bool = False
+    error: str | None = None
+    remarks: list[str] = []
+
+
+class Reporter:
+    def __init__(self, event: Event, also: Progress) -> None:
+        self.event, self._also, self._reported = event, also, 0.0
+
+    def progress(self, fraction: float) -> None:
+        if time.monotonic() - self._reported >= _REPORT_SECONDS:
+            self._reported, self.event.fraction = time.monotonic(), fraction
+            _emit(self.event)
+            self._also(fraction)
+
+
+@contextmanager
+def reporting(partition: str, step: str, also: Progress = silent) -> Iterator[Reporter]:
+    """Tell of a step's start, its progress and how it ends."""
+    reporter = Reporter(Event(partition, step), also)
+    reporter.progress(0)
+    try:
+        yield reporter
+        reporter.event.is_done = True
+    except Exception as error:
+        reporter.event.error = describe(error)
+        raise
+    finally:
+        _emit(reporter.event)
+
+
+def describe(error: BaseException) -> str:
+    """Only a bug has a traceback."""
+    is_bug = not isinstance(error, NetstrataError)
+    return "".join(traceback.format_exception(error)) if is_bug else str(error)
+
+
+def _emit(event: Event) -> None:
+    if path := os.environ.get(_VARIABLE):
+        with suppress(OSError), open(path, "ab", buffering=0) as file:
+            file.write(msgspec.json.encode(event) + b"\n")
+
+
+class Journal:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._unfinished = b""
+        self.events: list[Event] = []
+
+    def catch_up(self) -> list[Event]:
+        """The events since the last call."""
+        *lines, self._unfinished = (self._unfinished + self._file.read()).split(b"\n")
+        new = []
+        for line in lines:
+            with suppress(msgspec.DecodeError):  # cut by a full disk
+                new.append(msgspec.json.decode(line, type=Event))
+        self.events += new
+        return new
+
+
+@contextmanager
+def recording() -> Iterator[Journal]:
+    with tempfile.NamedTemporaryFile("rb", prefix="netstrata-events-") as file:
+        os.environ[_VARIABLE] = file.name
+        try:
+            yield Journal(file)
+        finally:
+            del os.environ[_VARIABLE]
