@@ -11,7 +11,7 @@ from backports import zstd
 
 from pipeline.errors import DamagedError
 
-BLOCK = 4 << 20
+BLOCK = 2 << 20
 _DICTIONARY_LIMIT = 256 << 20  # `xz -9` needs 65 MB
 
 

@@ -42,6 +42,7 @@ class Source(ABC):
     indexes: str = ""  # SQL, run once the tables are full
     migrations: Sequence[str] = ()  # SQL from each format to the next
     rules: MergeRules
+    cross_check_imports: Sequence[str] = ()  # modules that `cross_check` loads on first use
 
     @property
     def format(self) -> int:

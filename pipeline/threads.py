@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 # A library call that returns waits this long for the interpreter. With Python's usual 5 ms, the
 # decompressor would stand idle for a third of its time.
-_SWITCH_SECONDS = 0.0001
+_SWITCH_SECONDS = 0.00005
 
 
 def ahead(items: Iterator[T], depth: int = 2) -> Generator[T, None, None]:

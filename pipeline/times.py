@@ -1,21 +1,39 @@
 """UTC times as Unix seconds and as the `YYYY-MM-DD HH:MM:SS` text of descriptors and tables."""
 
 import re
-import time
-from datetime import UTC, datetime
+from datetime import date, timedelta
 
 from pipeline.errors import UsageError
+from pipeline.lookup_table import LookupTable
 
 DAY = 86_400
 MONTH_PATTERN = r"\d{4}-(?:0[1-9]|1[0-2])"
+_EPOCH = date(1970, 1, 1)
+
+# Millions of times fall on a few dates, and `datetime` takes three times as long over each.
+_MIDNIGHTS = LookupTable[str, int](lambda day: (date.fromisoformat(day) - _EPOCH).days * DAY)
+_DATES = LookupTable[int, str](lambda day: f"{_EPOCH + timedelta(day)} ")
+_MINUTE_TEXTS = [f"{minute // 60:02}:{minute % 60:02}:" for minute in range(24 * 60)]
+_SECOND_TEXTS = [f"{second:02}" for second in range(60)]
+_MINUTES = {text: 60 * minute for minute, text in enumerate(_MINUTE_TEXTS)}
+_SECONDS = {text: second for second, text in enumerate(_SECOND_TEXTS)}
 
 
 def to_text(seconds: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(seconds))
+    return (
+        f"{_DATES[seconds // DAY]}{_MINUTE_TEXTS[seconds % DAY // 60]}{_SECOND_TEXTS[seconds % 60]}"
+    )
+
+
+def from_text(text: str) -> int:
+    try:
+        return _MIDNIGHTS[text[:10]] + _MINUTES[text[11:17]] + _SECONDS[text[17:]]
+    except KeyError:
+        raise ValueError(f"{text!r} has no time of day") from None
 
 
 def month_start(month: str) -> int:
-    return int(datetime(int(month[:4]), int(month[5:]), 1, tzinfo=UTC).timestamp())
+    return _MIDNIGHTS[f"{month}-01"]
 
 
 def next_month(month: str) -> str:

@@ -1,16 +1,18 @@
 """What all of netstrata's tasks share: parameters, and the bridge from a step to a Luigi task."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import luigi
 
 from pipeline.errors import NetstrataError
 from pipeline.partition import Partition
-from pipeline.progress import silent
 from pipeline.steps import Job, Step
 from tasks import events, settings
+
+T = TypeVar("T", bound=luigi.Task)
 
 settings.apply_defaults()
 
@@ -18,17 +20,29 @@ settings.apply_defaults()
 class Task(luigi.Task):
     """Reports its progress to the scheduler and the command line, and fails without a traceback."""
 
+    set_status_message: Callable[[str], None]
+    set_progress_percentage: Callable[[int], None]
+
     data = luigi.Parameter(default="data", description="The data folder")
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **parameters: Any) -> None: ...
 
     def on_failure(self, exception: BaseException) -> str:
         return events.describe(exception)
 
     def reporting(self, partition: str, step: str) -> AbstractContextManager[events.Reporter]:
-        # A worker lends a task these two methods while it runs.
-        set_message = getattr(self, "set_status_message", None) or silent
-        set_percentage = getattr(self, "set_progress_percentage", None) or silent
-        set_message(f"{step} {partition}")
-        return events.reporting(partition, step, lambda done: set_percentage(round(100 * done)))
+        if not getattr(self, "set_status_message", None):  # which only a worker provides
+            return events.reporting(partition, step)
+        self.set_status_message(f"{step} {partition}")
+        return events.reporting(
+            partition, step, lambda done: self.set_progress_percentage(round(100 * done))
+        )
+
+    def like(self, kind: type[T], **changes: object) -> T:
+        """A task of another kind with the parameters that it shares with this one."""
+        return cast(T, luigi.Task.clone(self, kind, **changes))
 
 
 class BuildOptions(Task):
@@ -64,7 +78,7 @@ class StepTask(BuildOptions):
         )
 
     def requires(self) -> dict[str, luigi.Task]:
-        return {step.name: self.clone(self._by_step[step.name]) for step in self.step.needs}
+        return {step.name: self.like(self._by_step[step.name]) for step in self.step.needs}
 
     def output(self) -> Any:
         try:
@@ -74,7 +88,9 @@ class StepTask(BuildOptions):
 
     def complete(self) -> bool:
         try:
-            return self.step.complete(self.job())
+            if not (is_complete := self.step.complete(job := self.job())):
+                self.step.preload(job)
+            return is_complete
         except NetstrataError:
             return False
 

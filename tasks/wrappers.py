@@ -34,7 +34,7 @@ class Build(BuildOptions):
 
     def tasks_for(self, found: Plan) -> list[StepTask]:
         return [
-            self.clone(goal, partition=str(partition), inputs=share.paths)
+            self.like(goal, partition=str(partition), inputs=share.paths)
             for partition, share in found.shares.items()
             for goal in self.goals()
         ]

@@ -41,7 +41,7 @@ def write_dump(
     """
     parameter = zstd.CompressionParameter
     # The output is the same for any number of workers above zero.
-    options = {
+    options: dict[int, int] = {
         parameter.compression_level: level,
         parameter.checksum_flag: 1,
         parameter.nb_workers: 2,

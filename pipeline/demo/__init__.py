@@ -11,6 +11,8 @@ from pipeline.demo.bridges import descriptors
 from pipeline.demo.broker import windows
 from pipeline.files import replacing
 
+__all__ = ["descriptors", "windows", "write_archives", "write_tar"]
+
 MONTHS = ("2022-09", "2022-10")
 
 

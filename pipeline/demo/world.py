@@ -1,5 +1,7 @@
 """The countries that made-up users come from."""
 
+import math
+
 _BY_SIZE = """
     ru ir us cn de by gb fr in nl ?? br ua tm ca eg tr sa ae it es pl jp au se ch id mx ro kz at
     fi cz be hk sg kr za vn th pk bd ph my il no dk pt gr hu ar co cl ve pe nz ie bg rs sk lt lv
@@ -12,4 +14,4 @@ COUNTRIES = _BY_SIZE.split()
 
 def weight(country: str) -> float:
     """The country's share of all users; the shares add up to about 1."""
-    return 0.35 / (COUNTRIES.index(country) + 1) ** 1.35
+    return 0.35 / math.pow(COUNTRIES.index(country) + 1, 1.35)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 
 from backports import zstd
 
@@ -15,7 +16,7 @@ from pipeline.version import VERSION
 
 Meter = Callable[[], StepRecord]  # the step so far
 
-_SAMPLE_SECONDS = 0.02
+_SAMPLE_SECONDS = 0.05
 
 
 @contextmanager
@@ -31,15 +32,20 @@ def metered(step: str) -> Iterator[Meter]:
         while not finished.wait(_SAMPLE_SECONDS):
             peak = max(peak, process.memory_info().rss)
 
+    def record() -> StepRecord:
+        used = round(time.process_time() - cpu, 3)
+        return StepRecord(step, start, _now(), used, max(peak, process.memory_info().rss))
+
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        yield lambda: StepRecord(step, start, _now(), round(time.process_time() - cpu, 3), peak)
+        yield record
     finally:
         finished.set()
         watcher.join()
 
 
+@cache
 def tools() -> dict[str, str]:
     from importlib.metadata import version
 

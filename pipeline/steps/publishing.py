@@ -95,5 +95,6 @@ VERIFY = Step(
     outputs=lambda job: [job.partition.manifest],
     is_done=lambda job: _is_dumped(job) and bool(_manifest(job).history.verified),
     work=_verify,
+    slow_imports=lambda job: job.partition.source.cross_check_imports,
 )
 UPLOAD = Step("upload", needs=[VERIFY], outputs=lambda _: [], is_done=_is_uploaded, work=_upload)

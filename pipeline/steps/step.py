@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 
 from pipeline.errors import NetstrataError, explained
 from pipeline.progress import Progress, silent
 from pipeline.steps.adopt import adopt_strays
 from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter, metered
+from pipeline.steps.provenance import Meter, metered, tools
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,13 @@ class Step:
     outputs: Callable[[Job], Sequence[Path]]
     is_done: Callable[[Job], bool]
     work: Callable[[Job, Meter, Progress], Sequence[str]]  # returns remarks for the user
+    slow_imports: Callable[[Job], Sequence[str]] = lambda _: ()
+
+    def preload(self, job: Job) -> None:
+        """Import now what `run` imports late, so that forked workers do not each do it again."""
+        for module in ("filelock", "psutil", *self.slow_imports(job)):
+            import_module(module)
+        tools()
 
     def complete(self, job: Job) -> bool:
         """Whatever stands in the way of telling will be reported by `run`."""

@@ -1,15 +1,17 @@
 """The values that keyword lines hold. No message quotes a line, which could hold an address."""
 
 import re
-from datetime import datetime
+from functools import lru_cache
+
+from pipeline import times
+from pipeline.lookup_table import LookupTable
 
 TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
-COUNT = r"\d{1,15}"
 COUNTRY = r"[A-Za-z0-9?]{2}"
 KEYWORD = re.compile(r"[a-z][a-z0-9-]{0,63}")
 
 _WINDOW = re.compile(rf"({TIME}) \((\d{{1,8}}) s\)", re.ASCII)
-_COUNT = re.compile(COUNT, re.ASCII)
+_COUNT = re.compile(r"\d{1,15}", re.ASCII)
 
 Fault = tuple[int, str]  # a line of a record, from 0, and what is wrong with it
 
@@ -28,11 +30,12 @@ def tidy(line: str) -> tuple[str, str]:
 
 def seconds(time: str) -> int:
     try:
-        return int(datetime.fromisoformat(f"{time}Z").timestamp())
+        return times.from_text(time)
     except ValueError:
         raise Unreadable("there is no such date or time") from None
 
 
+@lru_cache(maxsize=16)  # a descriptor's lines tend to share theirs
 def window(text: str) -> tuple[int, int]:
     """The end and the length of `YYYY-MM-DD HH:MM:SS (N s)`."""
     if not (match := _WINDOW.fullmatch(text)):
@@ -49,17 +52,21 @@ def count(text: str) -> int:
 
 
 class Breakdown:
-    """Reads `KEY=N,KEY=N` for one kind of key."""
+    """Reads `KEY=N,KEY=N` for one kind of key, taking `less` off each count."""
 
-    def __init__(self, what: str, key: str) -> None:
-        self._what = what
-        self._form = re.compile(rf"(?:(?:{key})={COUNT}(?:,|\Z))*+", re.ASCII)
+    def __init__(self, what: str, key: str, less: int = 0) -> None:
+        self._what, self._less = what, less
+        self._form = re.compile(rf"({key})=({_COUNT.pattern})", re.ASCII)
+        self._entries = LookupTable(self._entry)  # `us=8` comes up a million times
+
+    def _entry(self, text: str) -> tuple[str, int]:
+        if not (match := self._form.fullmatch(text)):
+            raise Unreadable(f"expected {self._what}=N entries with commas between")
+        return match[1], int(match[2]) - self._less
 
     def __call__(self, text: str) -> dict[str, int]:
-        if not self._form.fullmatch(text):
-            raise Unreadable(f"expected {self._what}=N entries with commas between")
-        items = text.replace("=", ",").split(",")
-        counts = dict(zip(items[::2], map(int, items[1::2]), strict=False))
-        if len(counts) != len(items) // 2:
+        entries = text.split(",") if text else []
+        counts = dict(map(self._entries.__getitem__, entries))
+        if len(counts) != len(entries):
             raise Unreadable(f"a {self._what} is listed twice")
         return counts

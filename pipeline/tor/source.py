@@ -121,7 +121,7 @@ class TorSource(Source):
         report = InputReport(source.content.sha256, source.content.size)
         blocks = decompressed(checked_chunks(source.path, source.file, progress))
         if source.file.size > BLOCK // 16:  # for less, a thread costs more than it saves
-            blocks = ahead(blocks, depth=4)
+            blocks = ahead(blocks, depth=16)
         with closing(blocks):
             found = records(pieces(blocks), self.first_keyword)
             if source.period:

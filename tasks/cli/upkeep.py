@@ -82,7 +82,9 @@ def status(
 @click.option("--databases", is_flag=True, help="Also databases that have a verified dump.")
 @click.option("--dumps", is_flag=True, help="Also dumps whose database is there.")
 def clean(data: str, source: str, months: str, databases: bool, dumps: bool) -> None:
-    """Remove the files between stages, and never the last copy of any row.
+    """Remove derived files, but never a row's last copy.
+
+    Without options, this removes the files between stages.
 
     \b
     netstrata clean

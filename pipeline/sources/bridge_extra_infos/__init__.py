@@ -26,6 +26,7 @@ class BridgeExtraInfos(TorSource):
     )
     tables = sqlite.script(__name__, "tables.sql")
     indexes = sqlite.script(__name__, "indexes.sql")
+    cross_check_imports = (f"{__name__}.second_opinion",)
     rules = MergeRules(
         units="intervals",
         identity="type, begin, end, (SELECT hex(fingerprint) || nickname"

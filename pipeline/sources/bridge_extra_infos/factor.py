@@ -2,112 +2,112 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import chain, repeat
 from operator import attrgetter
+from typing import Any
 
 import msgspec
 
 from pipeline.artifacts.merge import content_order
+from pipeline.lookup_table import LookupTable
 from pipeline.sources.bridge_extra_infos import ids
-from pipeline.sources.bridge_extra_infos.statements import Parts, Statement
+from pipeline.sources.bridge_extra_infos.statements import HISTORIES, Breakdowns, Statement
 from pipeline.sqlite import Row, Rows
 from pipeline.times import to_text
 
 _decode_statements = msgspec.msgpack.Decoder(list[Statement]).decode
-_decode_parts = msgspec.msgpack.Decoder(Parts).decode
-_text = lru_cache(maxsize=1 << 14)(to_text)
+_decode_breakdowns = msgspec.msgpack.Decoder(Breakdowns).decode
+
+# Winning statements, by the end of the interval.
+_Winners = dict[int, Statement]
 
 
 def instance_rows(group: str, contents: Iterable[bytes]) -> Iterator[Rows]:
     _, nickname, fingerprint = group.split()
     instance = ids.instance_hash(nickname, fingerprint)
-    descriptor_base = ids.descriptor_base(instance)
 
-    tracks: dict[tuple[int, int], list[Statement]] = defaultdict(list)
+    # Statements compete within a track, where the better ones come later.
+    tracks: dict[tuple[str, int], list[Statement]] = defaultdict(list)
     statements = chain.from_iterable(map(_decode_statements, contents))
     for statement in sorted(statements, key=attrgetter("precedence", "published")):
-        tracks[statement.length, ids.TYPES.index(statement.type)].append(statement)
+        tracks[statement.type, statement.length].append(statement)
 
+    text, descriptor_base = LookupTable(to_text), ids.descriptor_base(instance)
     used: set[int] = set()
-    for (length, number), track in sorted(tracks.items()):  # which is the order of their ids
-        type_name = ids.TYPES[number]
-        base = ids.interval_base(instance, type_name, length)
-        if type_name.endswith("-history"):
+    for base, (type_name, length) in sorted((ids.interval_base(instance, *t), t) for t in tracks):
+        track = tracks[type_name, length]
+        if type_name in HISTORIES:
             winners, values = _history_winners(track, length)
-            ends = sorted(winners)
-            direction = repeat(type_name.removesuffix("-history"))
-            yield (
-                "bw_history",
-                zip(direction, map(values.get, ends), map(base.__add__, ends), strict=False),
-            )
+            direction = type_name.removesuffix("-history")
+            yield "bw_history", [(direction, values[end], base + end) for end in sorted(values)]
         else:
             winners = _statistics_winners(track)
-            ends = sorted(winners)
-            yield from _parts(winners, ends, base)
-        used.update(winner.published for winner in winners.values())
+            yield from _statistics_rows(winners, base)
         yield (
             "intervals",
             [
                 (
                     base + end,
                     type_name,
-                    _text(end - length),
-                    _text(end),
-                    descriptor_base + (winner := winners[end]).published,
+                    text[end - length],
+                    text[end],
+                    descriptor_base + winner.published,
                     winner.precedence,
                 )
-                for end in ends
+                for end, winner in sorted(winners.items())
             ],
         )
-    blob = bytes.fromhex(fingerprint)
+        used.update(map(attrgetter("published"), winners.values()))
+    blob = bytearray.fromhex(fingerprint)  # sqlite3 binds it without looking for an adapter
     yield (
         "descriptors",
         [(descriptor_base + at, to_text(at), blob, nickname) for at in sorted(used)],
     )
 
 
-def _history_winners(
-    track: list[Statement], step: int
-) -> tuple[dict[int, Statement], dict[int, str]]:
-    """By end. The values stay text, which SQLite converts on its own thread."""
-    winners: dict[int, Statement] = {}
+def _history_winners(track: list[Statement], step: int) -> tuple[_Winners, dict[int, str]]:
+    """The values stay text, which SQLite converts on its own thread."""
+    winners: _Winners = {}
     values: dict[int, str] = {}
-    previous = 0
-    for statement in track:
-        stated = statement.values.split(",")
-        ends = range(statement.end - step * (len(stated) - 1), statement.end + 1, step)
-        if statement.published == previous:
-            stated = [
-                max(value, values[end], key=int)
-                if end in winners and winners[end].published == previous
-                else value
-                for end, value in zip(ends, stated, strict=True)
-            ]
-        previous = statement.published
-        winners.update(zip(ends, repeat(statement)))
-        values.update(zip(ends, stated))  # noqa: B905
+    for statement in reversed(track):
+        end = statement.end
+        for value in reversed(statement.values.split(",")):
+            if end not in winners or (
+                winners[end].published == statement.published and int(values[end]) < int(value)
+            ):
+                winners[end], values[end] = statement, value
+            end -= step
     return winners, values
 
 
-def _statistics_winners(track: list[Statement]) -> dict[int, Statement]:
-    winners: dict[int, Statement] = {}
+def _statistics_winners(track: list[Statement]) -> _Winners:
+    winners: _Winners = {}
     for statement in track:
         rival = winners.get(statement.end)
         if (
-            not rival
+            rival is None
             or (rival.precedence, rival.published) != (statement.precedence, statement.published)
-            or content_order(_decode_parts(rival.parts))
-            < content_order(_decode_parts(statement.parts))
+            or _content(rival) < _content(statement)
         ):
             winners[statement.end] = statement
     return winners
 
 
-def _parts(winners: dict[int, Statement], ends: list[int], base: int) -> Iterable[Rows]:
-    tables: dict[str, list[Row]] = defaultdict(list)
-    for end in ends:
-        interval = (base + end,)
-        for table, rows in _decode_parts(winners[end].parts).items():
-            tables[table] += [row + interval for row in rows]
-    return tables.items()
+def _content(statement: Statement) -> list[Any]:
+    parts: dict[str, Iterable[Row]] = {
+        table: rows.items() for table, rows in _decode_breakdowns(statement.breakdowns).items()
+    }
+    return content_order(
+        parts | {"dir_reqs": [(int(statement.values),)] if statement.values else []}
+    )
+
+
+def _statistics_rows(winners: _Winners, base: int) -> Iterator[Rows]:
+    tables: dict[str, list[Iterable[Row]]] = defaultdict(list)
+    for end, winner in sorted(winners.items()):
+        interval = base + end
+        for table, rows in _decode_breakdowns(winner.breakdowns).items():
+            tables[table].append(zip(rows, rows.values(), repeat(interval)))
+        if winner.values:
+            tables["dir_reqs"].append([(winner.values, interval)])
+    return ((table, chain.from_iterable(rows)) for table, rows in tables.items())

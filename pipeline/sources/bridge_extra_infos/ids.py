@@ -10,7 +10,7 @@ EPOCH = 1_104_537_600  # 2005-01-01; the first bridges ran in 2007
 END_OF_TIME = EPOCH + (1 << 31)  # in 2073
 
 # In the order of their numbers within an id.
-TYPES = (
+_TYPES = (
     "dirreq-stats",
     "bridge-stats",
     "read-history",
@@ -36,4 +36,4 @@ def interval_base(instance: int, type_name: str, length: int) -> int:
     together.
     """
     prefix = ((instance >> 3) + length) % (1 << 29)
-    return (prefix << 34 | TYPES.index(type_name) << 31) - EPOCH
+    return (prefix << 34 | _TYPES.index(type_name) << 31) - EPOCH

@@ -27,24 +27,35 @@ _PASSED_OVER = frozenset(
     """.split()  # noqa: SIM905
 )
 
-# Put these after a descriptor's values, for the lines that it lacks or has more than once.
+# Put these after a descriptor's lines, for the lines that it lacks or has more than once.
 STAND_INS = (None, SET_ASIDE)
 _ABSENT, _REPEATED = -2, -1
+
+# A kind of statement, the numbers of its lines, and a function that picks those lines.
+_Placed = tuple[Kind, list[int], Callable[[list[Any]], object]]
 
 
 @dataclass(frozen=True)
 class Layout:
-    kinds: list[tuple[Kind, list[int], Callable[[tuple[Any, ...]], object]]]  # with their lines
+    starts: tuple[str, ...]  # each line's keyword and a space
+    kinds: list[_Placed]
     unknown: list[str]
     faults: list[Fault]
     is_tidy: bool  # nothing that `frame.any_order` would read differently
 
 
-@lru_cache(maxsize=2048)
-def layout_of(keywords: tuple[str, ...]) -> Layout:
+def layout_of(lines: list[str], guess: Layout | None) -> Layout:
+    """Checking a guess is several times as fast as taking the lines apart."""
+    if guess and len(lines) == len(guess.starts) and all(map(str.startswith, lines, guess.starts)):
+        return guess
+    return _layout(tuple([line.partition(" ")[0] for line in lines]))
+
+
+@lru_cache(maxsize=1024)
+def _layout(keywords: tuple[str, ...]) -> Layout:
     times = Counter(keywords)
     places = {word: line if times[word] == 1 else _REPEATED for line, word in enumerate(keywords)}
-    kinds = []
+    kinds: list[_Placed] = []
     for kind in KINDS:
         if any(word in places for word in kind.keywords):
             lines = [places.get(word, _ABSENT) for word in kind.keywords]
@@ -61,4 +72,4 @@ def layout_of(keywords: tuple[str, ...]) -> Layout:
         elif word:
             faults.append((line, "the line does not start with a keyword"))
     is_tidy = not faults and not times.keys() & {"", "opt", *frame.KEYWORDS}
-    return Layout(list(kinds), unknown, faults, is_tidy)
+    return Layout(tuple(f"{word} " for word in keywords), kinds, unknown, faults, is_tidy)

@@ -1,14 +1,13 @@
 """The hot path. A bridge repeats each statement about eight times; each is read only once."""
 
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import msgspec
 
 from pipeline import bridges
 from pipeline.sources.bridge_extra_infos import frame, ids, samples
-from pipeline.sources.bridge_extra_infos.layout import STAND_INS, layout_of
+from pipeline.sources.bridge_extra_infos.layout import STAND_INS, Layout, layout_of
 from pipeline.sources.bridge_extra_infos.statements import SET_ASIDE, Kind, Statement, read_line
 from pipeline.times import DAY
 from pipeline.tor.lines import Fault, Unreadable, seconds
@@ -26,19 +25,26 @@ class _Remarks(NamedTuple):
     unknown: list[str]
 
 
-_Body = tuple[tuple[Statement, ...], _Remarks | None]
+class _Body(msgspec.Struct, gc=False):
+    """All that lies between a descriptor's time of publication and its digest."""
+
+    statements: tuple[Statement, ...]
+    remarks: _Remarks | None
+    fresh_until: int  # none of its statements is stale until then
+    published: int = 0
 
 
 class _Instance:
     """What one tor process has stated. Texts are known by their 64-bit keyed hash, not kept."""
 
-    __slots__ = ("bodies", "hash", "is_wanted", "name", "statements")
+    __slots__ = ("bodies", "hash", "is_wanted", "layout", "name", "statements")
 
     def __init__(self, name: str, wanted: set[str] | None) -> None:
         nickname, fingerprint = name[:-41], name[-40:].upper()
         self.name = f"{nickname} {fingerprint}"
         self.hash = ids.instance_hash(nickname, fingerprint)
         self.is_wanted = wanted is None or fingerprint in wanted
+        self.layout: Layout | None = None
         self.bodies: dict[int, _Body] = {}
         self.statements: dict[int, Statement] = {}
 
@@ -73,16 +79,17 @@ class BridgeScanner(Scanner):
             if not (body := self._read_body(instance, text, is_tidied=not start)):
                 return None
             instance.bodies[key] = body
-        statements, remarks = body
-        oldest = published - STALE_AFTER
-        for statement in statements:
-            if statement.end < oldest:
-                self.skipped["stale"] += 1
-            elif statement.published < published:
-                statement.published = published
+        if not published <= body.published <= body.fresh_until:
+            body.published = max(published, body.published)
+            oldest = published - STALE_AFTER
+            for statement in body.statements:
+                if statement.end < oldest:
+                    self.skipped["stale"] += 1
+                elif statement.published < published:
+                    statement.published = published
 
         faults: Sequence[Fault] = ()
-        if remarks:
+        if remarks := body.remarks:
             self.skipped.update(remarks.skipped)
             self.note_unknown(remarks.unknown)
             first = record.count("\n", 0, start)
@@ -96,33 +103,34 @@ class BridgeScanner(Scanner):
         return instance
 
     def _read_body(self, instance: _Instance, text: str, is_tidied: bool) -> _Body | None:
-        keywords, _, values = zip(*map(str.partition, text.split("\n"), repeat(" ")), strict=False)
-        layout = layout_of(keywords)
+        lines: list[Any] = text.split("\n")
+        instance.layout = layout = layout_of(lines, instance.layout)
         if not (layout.is_tidy or is_tidied):
             return None
-        values += STAND_INS
+        lines += STAND_INS
         statements, known = [], instance.statements
         faults: list[Fault] = []
         skipped = []
-        for kind, lines, pick in layout.kinds:
-            key = hash((kind.keywords, pick(values)))
-            statement: Statement | str | None = known.get(key)
-            if statement is None:
+        held, first_end = _BYTES_PER_ENTRY, ids.END_OF_TIME
+        for kind, numbers, pick in layout.kinds:
+            key = hash(pick(lines))
+            if (statement := known.get(key)) is None:
                 before = len(faults)
-                statement = _state(kind, lines, values, faults)
-                if isinstance(statement, Statement):
-                    # One with a bad line is filed where no other body finds it: each must report.
-                    known[key if len(faults) == before else hash((key, text))] = statement
-                    self._hold(_BYTES_PER_ENTRY + len(statement.values) + len(statement.parts))
-            if isinstance(statement, Statement):
-                statements.append(statement)
-            elif statement:
-                skipped.append(statement)
-        self._hold(_BYTES_PER_ENTRY)
+                stated = _state(kind, numbers, lines, faults)
+                if not isinstance(stated, Statement):
+                    skipped += [stated] if stated else []
+                    continue
+                # One with a bad line is filed where no other body finds it: each must report.
+                known[key if len(faults) == before else hash((key, text))] = statement = stated
+                held += _BYTES_PER_ENTRY + len(stated.values) + len(stated.breakdowns)
+            statements.append(statement)
+            if statement.end < first_end:
+                first_end = statement.end
+        self._hold(held)
+        remarks = None
         if faults or skipped or layout.faults or layout.unknown:
             remarks = _Remarks(sorted({*faults, *layout.faults}), skipped, layout.unknown)
-            return tuple(statements), remarks
-        return tuple(statements), None
+        return _Body(tuple(statements), remarks, first_end + STALE_AFTER)
 
     def _hold(self, size: int) -> None:
         self._held += size
@@ -138,13 +146,13 @@ class BridgeScanner(Scanner):
 
 
 def _state(
-    kind: Kind, lines: list[int], values: tuple[Any, ...], faults: list[Fault]
+    kind: Kind, numbers: list[int], lines: list[Any], faults: list[Fault]
 ) -> Statement | str | None:
-    read = []
-    for keyword, line in zip(kind.keywords, lines, strict=False):
+    values = []
+    for number in numbers:
         try:
-            read.append(read_line(keyword, values[line]) if line >= 0 else values[line])
+            values.append(read_line(lines[number]) if number >= 0 else lines[number])
         except Unreadable as error:
-            faults.append((line, f"{keyword}: {error}"))
-            read.append(SET_ASIDE)
-    return kind.state(*read)
+            faults.append((number, str(error)))
+            values.append(SET_ASIDE)
+    return kind.state(*values)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import msgspec
 
+from pipeline.lookup_table import LookupTable
 from pipeline.sources.bridge_extra_infos.ids import END_OF_TIME, EPOCH
 from pipeline.tor import lines
 from pipeline.tor.lines import COUNTRY, Breakdown, Unreadable
@@ -15,18 +16,20 @@ from pipeline.tor.lines import COUNTRY, Breakdown, Unreadable
 LONGEST_STATISTICS = 90_000
 ROUNDING = 4  # half of the 8 that bridges round counts up to
 
+_encode = msgspec.msgpack.Encoder().encode
+
 
 class Statement(msgspec.Struct, array_like=True, gc=False):
     type: str
     end: int
     length: int
-    values: str  # a history's, with commas between
-    parts: bytes = b""  # any other's: `Parts` as MessagePack, which takes a tenth of the memory
+    values: str  # a history's with commas between, or the number of requests
+    breakdowns: bytes = b""  # `Breakdowns` as MessagePack, which takes a tenth of the memory
     precedence: int = 0
     published: int = 0  # of the last descriptor to make it in time
 
 
-Parts = dict[str, list[tuple[Any, ...]]]  # an interval's rows by table, less the interval's id
+Breakdowns = dict[str, dict[str, Any]]  # by table
 
 
 class _SetAside:
@@ -46,39 +49,61 @@ def _window(text: str, count: int = 1) -> tuple[int, int]:
     return end, length
 
 
-_HISTORY_VALUES = re.compile(r"(?:\d{1,18}(?:,\d{1,18})*+)?", re.ASCII)
+_HISTORY_VALUES = re.compile(r" *+((?:\d{1,18}+(?:,\d{1,18}+)*+)?)", re.ASCII)
 
 
-def _history_line(text: str) -> tuple[int, int, str]:
-    window, bracket, values = text.partition(")")
-    values = values.lstrip()
-    end, step = _window(window + bracket, values.count(",") + 1)
-    if not _HISTORY_VALUES.fullmatch(values):
+def _history(type_name: str, text: str) -> Statement | None:
+    cut = text.find(")") + 1
+    end, step = _window(text[:cut], text.count(",") + 1)
+    if not (values := _HISTORY_VALUES.fullmatch(text, cut)):
         raise Unreadable("expected whole numbers of up to 18 digits with commas between")
-    return end, step, values
+    return Statement(type_name, end, step, values[1]) if values[1] else None
 
 
-_countries = Breakdown("country", COUNTRY)
-_versions = Breakdown("version", r"v\d")
+def _unrounded(what: str, key: str) -> Callable[[str], dict[str, int]]:
+    breakdown = Breakdown(what, key, less=ROUNDING)
+
+    def read(text: str) -> dict[str, int]:
+        counts = breakdown(text)
+        if counts and min(counts.values()) <= 0:
+            return {key: count for key, count in counts.items() if count > 0}
+        return counts
+
+    return read
+
+
+def _often_repeated(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    return LookupTable(read, limit=4096).__getitem__
+
+
+_countries = _unrounded("country", COUNTRY)
+_versions = _unrounded("version", r"v\d")
+HISTORIES = ("read-history", "write-history", "dirreq-read-history", "dirreq-write-history")
 _READERS: dict[str, Callable[[str], Any]] = {
     "dirreq-stats-end": _window,
-    "dirreq-v3-resp": Breakdown("status", r"[a-z][a-z0-9-]{0,31}"),
+    "dirreq-v3-resp": _often_repeated(Breakdown("status", r"[a-z][a-z0-9-]{0,31}", ROUNDING)),
     "dirreq-v3-reqs": lambda text: _countries(text.lower()),
     "bridge-stats-end": _window,
     "bridge-ips": lambda text: _countries(text.lower()),
-    "bridge-ip-transports": Breakdown("transport", r"<OR>|<\?\?>|[A-Za-z_][\w-]{0,31}"),
-    "bridge-ip-versions": lambda text: _versions(text.lower()),
-    "read-history": _history_line,
-    "write-history": _history_line,
-    "dirreq-read-history": _history_line,
-    "dirreq-write-history": _history_line,
+    "bridge-ip-transports": _often_repeated(
+        _unrounded("transport", r"<OR>|<\?\?>|[A-Za-z_][\w-]{0,31}")
+    ),
+    "bridge-ip-versions": _often_repeated(lambda text: _versions(text.lower())),
+    **{name: partial(_history, name) for name in HISTORIES},
 }
 READ = frozenset(_READERS)
 
 
-@lru_cache(maxsize=256)
-def read_line(keyword: str, text: str) -> Any:
-    return _READERS[keyword](" ".join(text.split()))
+def read_line(line: str) -> Any:
+    keyword, _, text = line.partition(" ")
+    try:
+        return _READERS[keyword](text)
+    except Unreadable:
+        pass  # it may only be spaced oddly
+    try:
+        return _READERS[keyword](lines.tidy(line)[1])
+    except Unreadable as error:
+        raise Unreadable(f"{keyword}: {error}") from None
 
 
 def _requests(
@@ -95,15 +120,14 @@ def _requests(
         return "no_request_count"
     if window[1] >= LONGEST_STATISTICS:
         return "too_long"
-    requests = max(0, responses["ok"] - ROUNDING)
-    parts: Parts = {
-        "dir_reqs": [(requests,)],
+    requests = max(0, responses["ok"])
+    breakdowns = {
         "country_reqs": _shares(requests, ips if countries is None else countries, "??", "??"),
         "transport_reqs": _shares(requests, transports, "<OR>", "<??>"),
         "version_reqs": _shares(requests, versions, "v4", "??"),
     }
     has_transports = int(isinstance(transports, dict))
-    return Statement("dirreq-stats", *window, "", msgspec.msgpack.encode(parts), has_transports)
+    return Statement("dirreq-stats", *window, str(requests), _encode(breakdowns), has_transports)
 
 
 def _addresses(window: Window, transports: Counts) -> Statement | str | None:
@@ -111,24 +135,14 @@ def _addresses(window: Window, transports: Counts) -> Statement | str | None:
         return None
     if window[1] >= LONGEST_STATISTICS:
         return "too_long"
-    parts = {"transport_ips": _unrounded(transports)}
-    return Statement("bridge-stats", *window, "", msgspec.msgpack.encode(parts))
+    return Statement("bridge-stats", *window, "", _encode({"transport_ips": transports or {}}))
 
 
-def _history(type_name: str, line: tuple[int, int, str] | _SetAside) -> Statement | None:
-    return Statement(type_name, *line) if isinstance(line, tuple) and line[2] else None
-
-
-def _unrounded(counts: dict[str, int] | None) -> list[tuple[str, int]]:
-    return sorted((key, n - ROUNDING) for key, n in (counts or {}).items() if n > ROUNDING)
-
-
-def _shares(requests: int, counts: Counts, default: str, unknown: str) -> list[tuple[str, float]]:
-    if isinstance(counts, _SetAside):
-        return [(unknown, float(requests))]
-    entries = _unrounded(counts) or [(default, 1)]
-    total = sum(n for _, n in entries)
-    return [(key, requests * n / total) for key, n in entries]
+def _shares(requests: int, counts: Counts, default: str, unknown: str) -> dict[str, float]:
+    if isinstance(counts, _SetAside) or not counts:
+        return {unknown if counts else default: float(requests)}
+    total = sum(counts.values())
+    return {key: requests * count / total for key, count in counts.items()}
 
 
 @dataclass(frozen=True)
@@ -151,5 +165,5 @@ KINDS = (
         _requests,
     ),
     Kind(("bridge-stats-end", "bridge-ip-transports"), _addresses),
-    *(Kind((name,), partial(_history, name)) for name in _READERS if name.endswith("-history")),
+    *(Kind((name,), lambda read: None if read is SET_ASIDE else read) for name in HISTORIES),
 )

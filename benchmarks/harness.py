@@ -1,0 +1,72 @@
+"""Timing whole processes, and printing the results."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+# Generated inputs are kept here between runs.
+WORK = Path(os.environ.get("NETSTRATA_BENCHMARK_DIR", Path(__file__).parent / "work")).absolute()
+REPEATS = int(os.environ.get("NETSTRATA_BENCHMARK_REPEATS", 3))
+
+
+@dataclass(frozen=True, order=True)
+class Timing:
+    seconds: float
+    peak_bytes: int  # of the largest process
+
+
+def scratch(name: str = "scratch") -> Path:
+    """An empty folder."""
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    (WORK / name).mkdir(parents=True)
+    return WORK / name
+
+
+def shell(*words: object) -> str:
+    return shlex.join(map(str, words))
+
+
+def timed(
+    command: str, before: Callable[[], object] = lambda: None, repeats: int = REPEATS
+) -> Timing:
+    """The median run of a shell command, with `before` called untimed ahead of each."""
+    timings = []
+    for _ in range(repeats):
+        before()
+        timings.append(_once(command))
+    return sorted(timings)[repeats // 2]
+
+
+def _once(command: str) -> Timing:
+    # A child's peak memory starts from its parent's, so a small process stands in between.
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(['bash', '-o', 'pipefail', '-ec', sys.argv[1]], check=True, stdout=-3);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-IS", "-c", measure, command],
+        capture_output=True,
+        text=True,
+        env=environment,
+    )
+    if done.returncode:
+        sys.exit(f"{command}\n{done.stderr}")
+    return Timing(
+        time.perf_counter() - start, int(done.stdout) * (1 if sys.platform == "darwin" else 1024)
+    )
+
+
+def show(what: str, timing: Timing, baseline: Timing | None = None, note: str = "") -> None:
+    ratio = f"{timing.seconds / baseline.seconds:6.2f} x baseline" if baseline else " " * 17
+    figures = f"{timing.seconds:7.2f} s {timing.peak_bytes / 1e6:6.0f} MB"
+    print(f"{what:50} {figures} {ratio}  {note}".rstrip(), flush=True)

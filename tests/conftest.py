@@ -1,0 +1,108 @@
+import os
+import shutil
+import tempfile
+import uuid
+from pathlib import Path
+
+import boto3
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from tasks.cli import main
+from tests.support import REAL, free_port, program, serving
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ACCESS_KEY, SECRET_KEY = "test-access-key", "test-secret-key"
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test works in its own folder, with no way to real credentials or a real server."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "LUIGI_", "NETSTRATA_DATA")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    for name, value in {
+        "AWS_ACCESS_KEY_ID": ACCESS_KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
+        "AWS_MAX_ATTEMPTS": "1",
+    }.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def real():
+    """The folder of real Tor files."""
+    if not REAL.is_dir():
+        pytest.skip("the real data is not here")
+    return REAL / "tor"
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process and checks its exit status."""
+
+    def run(*words, status=0, input=None):
+        result = CliRunner().invoke(
+            main, list(map(str, words)), input=input, catch_exceptions=False
+        )
+        assert "Traceback" not in result.output
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def moto_endpoint():
+    port = free_port()
+    with serving([program("moto_server"), "-H", "127.0.0.1", "-p", port], port) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def minio_endpoint():
+    port, folder = free_port(), Path(tempfile.mkdtemp())
+    environment = {
+        "HOME": str(folder),
+        "MINIO_ROOT_USER": ACCESS_KEY,
+        "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_BROWSER": "off",
+        "MINIO_UPDATE": "off",
+    }
+    command = [program("minio"), "server", "--address", f"127.0.0.1:{port}", folder / "objects"]
+    with serving(command, port, "/minio/health/cluster", env=environment) as url:
+        yield url
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(params=["moto", "minio"])
+def bucket(request, monkeypatch):
+    """The name of a new bucket, on each kind of S3 server."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", request.getfixturevalue(f"{request.param}_endpoint"))
+    name = f"test-{uuid.uuid4().hex}"
+    boto3.Session().client("s3").create_bucket(Bucket=name)
+    return name
+
+
+@pytest.fixture
+def luigid(tmp_path):
+    port = free_port()
+    command = [program("luigid"), "--address", "127.0.0.1", "--port", port, "--state-path", "state"]
+    with serving(command, port, cwd=tmp_path) as url:
+        yield url
