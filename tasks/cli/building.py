@@ -20,7 +20,8 @@ def demo(data: str) -> None:
     folder = Path(data)
     archives = tuple(map(str, write_archives(folder / "archives")))
     built, store = folder / "data", folder / "store"
-    run_and_report(Run(inputs=archives, data=str(built), to=str(store)))
+    parameters: dict[str, Any] = {"inputs": archives, "data": str(built), "to": str(store)}
+    run_and_report(Run(**parameters))
     click.echo(
         f"\nThe databases are in {built}, and the published dumps in {store}. Try:\n"
         f"  netstrata status --data {built}\n"
