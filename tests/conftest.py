@@ -91,13 +91,22 @@ def minio_endpoint():
     shutil.rmtree(folder)
 
 
+@pytest.fixture
+def new_bucket(request, monkeypatch):
+    """Points boto3 at moto or minio, and returns the name of a new bucket there."""
+
+    def create(server):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", request.getfixturevalue(f"{server}_endpoint"))
+        name = f"test-{uuid.uuid4().hex}"
+        boto3.Session().client("s3").create_bucket(Bucket=name)
+        return name
+
+    return create
+
+
 @pytest.fixture(params=["moto", "minio"])
-def bucket(request, monkeypatch):
-    """The name of a new bucket, on each kind of S3 server."""
-    monkeypatch.setenv("AWS_ENDPOINT_URL", request.getfixturevalue(f"{request.param}_endpoint"))
-    name = f"test-{uuid.uuid4().hex}"
-    boto3.Session().client("s3").create_bucket(Bucket=name)
-    return name
+def bucket(request, new_bucket):
+    return new_bucket(request.param)
 
 
 @pytest.fixture

@@ -77,8 +77,7 @@ def _upload(job: Job, meter: Meter, progress: Progress) -> list[str]:
     store, manifest = _store(job), _manifest(job)
     store.check_usable(job.partition.data)
     with publish.publishing(store, manifest, job.partition.dump, job.replace, progress):
-        manifest.history.steps.append(meter())
-    job.partition.write_manifest(manifest)
+        _finish(job, manifest, meter)
     return []
 
 

@@ -28,7 +28,7 @@ class FolderStore(Store):
         return {
             f"{path.parent.name}/{path.name}": path.stat().st_size
             for path in paths
-            if not path.name.startswith(".") and path.is_file()
+            if "." not in (path.name[0], path.parent.name[0]) and path.is_file()
         }
 
     def read(self, key: str, limit: int) -> Stored | None:
