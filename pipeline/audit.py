@@ -5,98 +5,91 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline import registry
+from pipeline import files, registry
 from pipeline.artifacts import dump, manifest
 from pipeline.artifacts.manifest import Manifest, Verification
 from pipeline.artifacts.verify import verify
 from pipeline.digests import digest
-from pipeline.errors import DamagedError, NetstrataError, UsageError, explained
+from pipeline.errors import DamagedError, NetstrataError, NotFound, UsageError, explained
 from pipeline.partition import DATABASE_SUFFIX
 from pipeline.progress import Progress, silent
-from pipeline.stores import Store, open_store, publish
+from pipeline.stores import Mirror, index, open_mirror, publish
 from pipeline.stores.folder import FolderStore
 
-_SUFFIXES = (dump.SUFFIX, manifest.SUFFIX, DATABASE_SUFFIX)
+_SUFFIXES = (dump.SUFFIX, manifest.SUFFIX)
 
 
 @dataclass(frozen=True)
 class Subject:
     """A partition's files in one place."""
 
-    store: Store
-    stem: str  # the keys' common start: `FOLDER/PARTITION`
-    sizes: dict[str, int]
-
-    @property
-    def name(self) -> str:
-        return self.stem.partition("/")[2]
+    mirror: Mirror
+    folder: str
+    name: str
 
     @property
     def month(self) -> str:
         return match[0] if (match := re.search(r"\d{4}-\d\d", self.name)) else ""
 
+    def local(self, suffix: str) -> Path | None:
+        """A file under the name that it has in a data folder."""
+        path = Path(self.mirror.place(f"{self.folder}/{self.name}{suffix}"))
+        return path if isinstance(self.mirror, FolderStore) and path.exists() else None
+
 
 def subjects(place: str) -> list[Subject]:
     """In a store, a data folder, one source's folder, or beside one file of a partition."""
-    store, prefix = open_store(place), ""
-    if isinstance(store, FolderStore):
-        path = Path(store.url)
+    mirror = open_mirror(place)
+    if isinstance(mirror, FolderStore):
+        path, prefix = Path(mirror.url), ""
         if not path.exists():
             raise UsageError(f"{place} does not exist.")
         folder = (path.parent if path.is_file() else path).resolve()
         if path.is_file() or any(file.name.endswith(_SUFFIXES) for file in folder.iterdir()):
-            start = f"{path.name.partition('.')[0]}." if path.is_file() else ""
-            store = FolderStore(folder.parent)
-            prefix = f"{folder.name}/{start}"
-    sizes = store.sizes(prefix)
-    stems = {
-        f"{key.partition('/')[0]}/{key.partition('/')[2].partition('.')[0]}"
-        for key in sizes
-        if key.count("/") == 1 and key.endswith((dump.SUFFIX, manifest.SUFFIX))
-    }
-    return [Subject(store, stem, sizes) for stem in sorted(stems)]
+            mirror = FolderStore(folder.parent)
+            prefix = f"{folder.name}/{path.name.partition('.')[0] + '.' if path.is_file() else ''}"
+        keys = [key for key in mirror.sizes(prefix) if key.endswith(_SUFFIXES)]
+    else:
+        keys = index.manifest_keys(mirror)
+    names = {(folder, name.partition(".")[0]) for folder, name in (key.split("/") for key in keys)}
+    return [Subject(mirror, *name) for name in sorted(names)]
 
 
 def audit(subject: Subject, progress: Progress = silent) -> Verification | None:
     """None for a partition that was built and never dumped."""
-    store, key = subject.store, subject.stem + manifest.SUFFIX
-    if not (found := publish.read_manifest(store, key)):
-        raise NetstrataError(f"{store.place(key)} is missing, so its dump cannot be checked.")
+    mirror, key = subject.mirror, publish.manifest_key(subject.folder, subject.name)
+    if not (found := publish.read_manifest(mirror, key)):
+        raise NetstrataError(f"{mirror.place(key)} is missing, so its dump cannot be checked.")
     identity = found.identity
     if identity.partition != subject.name:
-        raise NetstrataError(f"{store.place(key)} describes {identity.partition}.")
+        raise NetstrataError(f"{mirror.place(key)} describes {identity.partition}.")
     if not identity.dump:
         return None
     source = next((each for each in registry.SOURCES if each.name == identity.source), None)
     if source:
-        manifest.refuse_newer(store.place(key), identity.format, source.format)
-    manifest.refuse_newer(store.place(key), identity.dump.format, dump.FORMAT)
+        manifest.refuse_newer(mirror.place(key), identity.format, source.format)
+    manifest.refuse_newer(mirror.place(key), identity.dump.format, dump.FORMAT)
 
-    published = f"{subject.stem.partition('/')[0]}/{publish.dump_key(identity).partition('/')[2]}"
-    key = next((key for key in (published, subject.stem + dump.SUFFIX) if key in subject.sizes), "")
-    if not key:
-        raise NetstrataError(f"{store.place(subject.stem)}: the dump in its manifest is missing.")
+    key = f"{subject.folder}/{Path(publish.dump_key(identity)).name}"
+    file = subject.local(dump.SUFFIX)
+    place = file or mirror.place(key)
     try:
-        if subject.sizes[key] != identity.dump.size:
-            raise DamagedError(
-                f"it has {subject.sizes[key]:,} bytes, and its manifest says {identity.dump.size:,}"
-            )
-        with (
-            explained(store.place(key)),
-            tempfile.TemporaryDirectory(prefix="netstrata-") as scratch,
-            store.local_copy(key, identity.dump.size, Path(scratch)) as file,
-        ):
+        with explained(place), tempfile.TemporaryDirectory(prefix="netstrata-") as scratch:
+            if not file:
+                files.require_space(Path(scratch), identity.dump.size)
+                mirror.download(key, file := Path(scratch, "dump"), identity.dump.size, silent)
             database = _database(subject, found)
             return verify(file, found, Path(scratch, "restored"), database, source, progress)
+    except NotFound as error:
+        raise NetstrataError(f"{place} is missing, though its manifest names it.") from error
     except DamagedError as error:
-        raise NetstrataError(f"{store.place(key)} fails verification: {error}.") from error
+        raise NetstrataError(
+            f"{place} fails verification: {error}. Its publisher can remove it and run again."
+        ) from error
 
 
 def _database(subject: Subject, found: Manifest) -> Path | None:
-    key = subject.stem + DATABASE_SUFFIX
-    if key not in subject.sizes or not isinstance(subject.store, FolderStore):
-        return None
-    database = Path(subject.store.place(key))
-    if digest(database) != found.history.database:
+    database = subject.local(DATABASE_SUFFIX)
+    if database and digest(database) != found.history.database:
         raise NetstrataError(f"{database} has changed since it was built.")
     return database

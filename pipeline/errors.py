@@ -14,6 +14,10 @@ class UsageError(NetstrataError):
     """The call itself is wrong."""
 
 
+class NotFound(NetstrataError):
+    """A server or a store is certain that it has no such file."""
+
+
 class DamagedError(NetstrataError):
     """A file is cut, corrupt, empty or not what it claims to be."""
 

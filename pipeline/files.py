@@ -1,13 +1,15 @@
 """Writing files so that a crash leaves the old one or the new one, and never a part."""
 
+import fcntl
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.errors import NetstrataError
+from pipeline.errors import NetstrataError, UsageError
 
 
 @contextmanager
@@ -44,11 +46,18 @@ def move(source: Path, target: Path) -> None:
 @contextmanager
 def locked(folder: Path, name: str) -> Iterator[None]:
     """Wait for, and hold, the lock on one name in a folder. A process that dies lets go of it."""
-    from filelock import FileLock  # slow to import, and a run with nothing to do takes no lock
-
-    (folder / ".locks").mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".locks" / name):
-        yield
+    path = folder / f".{name}.lock"
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # Its holder removes the file, to leave nothing in a folder that others publish.
+            if os.fstat(file.fileno()).st_nlink:
+                try:
+                    yield
+                    return
+                finally:
+                    path.unlink(missing_ok=True)
 
 
 def remove_drafts(folder: Path, name: str) -> None:
@@ -65,6 +74,13 @@ def require_space(folder: Path, needed: int) -> None:
             f"{folder}: about {size_text(needed)} of free space is needed, and the disk has "
             f"{size_text(free)}. Free some space or choose another folder, then run again."
         )
+
+
+def parse_size(text: str) -> int:
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", text.strip().lower())):
+        raise UsageError(f"{text!r} is not a size. Write it as 500MB or 20GB.")
+    power = " kmgt".index(match[2] or " ")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
 
 
 def size_text(size: float) -> str:

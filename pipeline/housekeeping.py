@@ -10,7 +10,7 @@ import msgspec
 
 from pipeline.artifacts.manifest import Span
 from pipeline.errors import NetstrataError, explained
-from pipeline.partition import Partition, stages_folder
+from pipeline.partition import Partition, file_cache, stages_folder
 from pipeline.steps import BUILD, DUMP, UPLOAD, VERIFY, Job
 from pipeline.times import month_range
 
@@ -120,6 +120,18 @@ def clean_dump(partition: Partition) -> int | None:
         if not partition.dump.exists():
             return 0
         return _remove(partition.dump) if BUILD.complete(Job(partition)) else None
+
+
+def clean_raw(partition: Partition) -> int:
+    """Remove the fetched files that the partition has the rows of. Returns the bytes freed."""
+    with partition.locked():
+        job = Job(partition)
+        if not (job.manifest and (BUILD.complete(job) or VERIFY.complete(job))):
+            return 0
+        held, cache = job.manifest.identity.input_digests, file_cache(partition.data)
+        return sum(
+            _remove(path) for path in partition.raw_folder.glob("*") if cache.digest(path) in held
+        )
 
 
 def _remove(path: Path) -> int:

@@ -1,16 +1,18 @@
 """The unit of work, and its files in a data folder."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline import files, registry
-from pipeline.artifacts import dump, manifest
+from pipeline.artifacts import commit, dump, manifest
 from pipeline.artifacts.manifest import Manifest
-from pipeline.digests import Digest, FileCache, digest
-from pipeline.errors import UsageError
+from pipeline.artifacts.restore import restore
+from pipeline.digests import Digest, FileCache
+from pipeline.errors import UsageError, damaged_input
 from pipeline.source import Source
 
 DATABASE_SUFFIX = ".sqlite3"
@@ -33,8 +35,8 @@ class Partition:
     @classmethod
     def named(cls, data: Path, name: str) -> "Partition":
         for source in registry.SOURCES:
-            if match := re.fullmatch(rf"{source.name}-({source.period_pattern})", name):
-                return cls(data, source, match[1])
+            if period := source.period_of(name):
+                return cls(data, source, period)
         raise UsageError(
             f"{name!r} is not a partition. Write a source ({registry.names()}) and a month, "
             "as in snowflakes-2022-10."
@@ -75,8 +77,8 @@ class Partition:
         return self.folder / f"{self}{manifest.SUFFIX}"
 
     @property
-    def _next_manifest(self) -> Path:
-        return self.folder / f".{self}.next{manifest.SUFFIX}"
+    def raw_folder(self) -> Path:
+        return self.data / "raw" / str(self)
 
     def stage_file(self, key: str, suffix: str) -> Path:
         return stages_folder(self.data) / f"{self}.{key}{suffix}"
@@ -104,11 +106,16 @@ class Partition:
         except FileNotFoundError:
             return False
 
+    def copy_rows(self, known: Manifest, draft: Path) -> None:
+        """From the database, or from the dump where the database is gone."""
+        if known.identity.dump and not self.database.exists():
+            with damaged_input(self.dump):
+                restore(self.dump, draft, known.identity.dump.sql_size)
+        else:
+            shutil.copyfile(self.database, draft)
+
     def commit(self, draft: Path, new: Manifest) -> None:
-        """Replace the database and its manifest. `locked` finishes what a crash interrupts."""
-        files.write(self._next_manifest, new.encode())
-        files.move(draft, self.database)
-        files.move(self._next_manifest, self.manifest)
+        commit.commit(draft, self.database, new, self.manifest)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -116,9 +123,5 @@ class Partition:
         with files.locked(self.data, str(self)):
             for folder in (self.folder, stages_folder(self.data)):
                 files.remove_drafts(folder, str(self))
-            if self._next_manifest.exists():
-                new = manifest.decode(self._next_manifest.read_bytes(), self._next_manifest)
-                if self.database.exists() and digest(self.database) == new.history.database:
-                    files.move(self._next_manifest, self.manifest)
-                self._next_manifest.unlink(missing_ok=True)
+            commit.settle(self.database, self.manifest, lambda new: new.history.database)
             yield

@@ -4,11 +4,13 @@ import re
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from pipeline import sqlite
 from pipeline.artifacts.manifest import InputReport, Span
 from pipeline.artifacts.merge import MergeRules
 from pipeline.digests import Digest
@@ -25,6 +27,7 @@ class Input:
     file: Digest
     content: Digest  # of the partition's records, where the file also has those of others
     period: str | None  # set where only that period's records are to be read
+    url: str | None = None  # where to fetch it from
 
 
 class Parsed(msgspec.Struct):
@@ -48,11 +51,25 @@ class Source(ABC):
     def format(self) -> int:
         return len(self.migrations) + 1
 
+    def period_of(self, partition: str) -> str | None:
+        match = re.fullmatch(rf"{self.name}-({self.period_pattern})", partition)
+        return match[1] if match else None
+
     def migrate(self, connection: sqlite3.Connection) -> None:
         """Bring a database of this source to the current format."""
         (stored,) = connection.execute("PRAGMA user_version").fetchone()
         for version, sql in enumerate(self.migrations[stored - 1 :], start=stored + 1):
-            connection.executescript(f"{sql}; PRAGMA user_version = {version};")
+            sqlite.run(connection, f"{sql}; PRAGMA user_version = {version}")
+
+    def create_tables(self, connection: sqlite3.Connection) -> None:
+        common = sqlite.script("pipeline", "common.sql")
+        connection.executescript(f"{common}{self.tables}; PRAGMA user_version = {self.format};")
+
+    def owns(self, connection: sqlite3.Connection) -> bool:
+        """Whether a database of the current format has this source's tables."""
+        with closing(sqlite3.connect(":memory:")) as model:
+            self.create_tables(model)
+            return set(sqlite.tables(model)) <= set(sqlite.tables(connection))
 
     @abstractmethod
     def recognises(self, start: str) -> bool:

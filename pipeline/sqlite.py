@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib import resources
@@ -53,21 +53,57 @@ def value(connection: sqlite3.Connection, query: str, *parameters: object) -> An
     return connection.execute(query, parameters).fetchone()[0]
 
 
+@contextmanager
+def transaction(connection: sqlite3.Connection, other: Path | None = None) -> Iterator[None]:
+    """With the database `other` attached under that name. Closing after an error rolls back."""
+    if other:
+        connection.execute("ATTACH ? AS other", (str(other.absolute()),))
+    connection.execute("BEGIN IMMEDIATE")
+    yield
+    connection.execute("COMMIT")
+    if other:
+        connection.execute("DETACH other")
+
+
+def run(connection: sqlite3.Connection, sql: str) -> None:
+    """Like `executescript`, but inside the open transaction, which the SQL cannot end."""
+    connection.set_authorizer(
+        lambda action, *_: (
+            sqlite3.SQLITE_IGNORE if action == sqlite3.SQLITE_TRANSACTION else sqlite3.SQLITE_OK
+        )
+    )
+    statement = ""
+    for part in sql.split(";"):
+        if sqlite3.complete_statement(statement := f"{statement}{part};"):
+            connection.execute(statement).fetchall()
+            statement = ""
+    connection.execute(statement.removesuffix(";"))
+    connection.set_authorizer(None)
+
+
 @dataclass(frozen=True)
 class Table:
     name: str
     columns: tuple[str, ...]  # those that take a value, so no generated ones
     primary_key: tuple[str, ...]
+    locator: tuple[str, ...]  # what SQLite itself finds a row by: its rowid, or else its key
     rowid: str | None  # how to name the rowid, where no key stands in for it
     key_is_certain: bool  # no two rows can share it, as they can where it may hold NULL
 
+    def exactly(self, alias: str = "") -> str:
+        """Terms that tell 1 from 1.0, and `a` from `A` whatever the column's collation."""
+        names = (alias + quoted(column) for column in self.columns)
+        return ", ".join(f"+{name} COLLATE BINARY, typeof({name})" for name in names)
 
-def tables(connection: sqlite3.Connection, schema: str = "main") -> list[Table]:
+
+def tables(
+    connection: sqlite3.Connection, schema: str = "main", only: Container[str] | None = None
+) -> list[Table]:
     names = connection.execute(
         f"SELECT name FROM {schema}.sqlite_schema WHERE type = 'table'"
         r" AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
-    )
-    return [_table(connection, schema, name) for (name,) in names.fetchall()]
+    ).fetchall()
+    return [_table(connection, schema, name) for (name,) in names if only is None or name in only]
 
 
 def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
@@ -77,17 +113,56 @@ def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
     unique = connection.execute(
         'SELECT origin FROM pragma_index_list(?, ?) WHERE "unique" AND NOT partial', (name, schema)
     ).fetchall()
-    key = sorted((place, column, required) for column, place, required, _ in columns if place)
+    key = tuple(column for column, place, *_ in sorted(columns, key=lambda c: c[1]) if place)
     taken = {column.lower() for column, *_ in columns}
-    aliases = [alias for alias in ("rowid", "_rowid_", "oid") if alias not in taken]
-    is_rowid_alias = ("pk",) not in unique
+    alias = next((alias for alias in ("rowid", "_rowid_", "oid") if alias not in taken), None)
+    has_no_rowid = value(
+        connection, "SELECT wr FROM pragma_table_list(?) WHERE schema = ?", name, schema
+    )
+    is_rowid = bool(key) and ("pk",) not in unique
     return Table(
         name,
         columns=tuple(column for column, _, _, hidden in columns if not hidden),
-        primary_key=tuple(column for _, column, _ in key),
-        rowid=aliases[0] if aliases and not key and not unique else None,
-        key_is_certain=bool(key) and (is_rowid_alias or all(required for *_, required in key)),
+        primary_key=key,
+        locator=key if has_no_rowid or is_rowid or not alias else (alias,),
+        rowid=None if key or unique else alias,
+        key_is_certain=is_rowid
+        or (bool(key) and all(required for _, place, required, _ in columns if place)),
     )
+
+
+def natural_key(connection: sqlite3.Connection, table: Table) -> tuple[str, ...]:
+    """The primary key, or else the columns of a unique index, or else none."""
+    indexes = connection.execute(
+        "SELECT name FROM pragma_index_list(?, 'main')"
+        ' WHERE "unique" AND NOT partial ORDER BY name',
+        (table.name,),
+    ).fetchall()
+    keys = (
+        tuple(
+            name
+            for (name,) in connection.execute(
+                "SELECT name FROM pragma_index_info(?, 'main')", index
+            )
+        )
+        for index in indexes
+    )
+    return table.primary_key or next((key for key in keys if None not in key), ())
+
+
+def has_sequences(connection: sqlite3.Connection, schema: str = "main") -> bool:
+    return bool(
+        value(
+            connection,
+            f"SELECT count(*) FROM {schema}.sqlite_schema WHERE name = 'sqlite_sequence'",
+        )
+    )
+
+
+def drop_plain_indexes(connection: sqlite3.Connection) -> None:
+    query = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE INDEX %'"
+    for (name,) in connection.execute(query).fetchall():
+        connection.execute(f"DROP INDEX {quoted(name)}")
 
 
 def parts_of(connection: sqlite3.Connection, owner: str | None) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """UTC times as Unix seconds and as the `YYYY-MM-DD HH:MM:SS` text of descriptors and tables."""
 
 import re
-from datetime import date, timedelta
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
 
 from pipeline.errors import UsageError
 from pipeline.lookup_table import LookupTable
@@ -41,11 +42,27 @@ def next_month(month: str) -> str:
     return f"{year:04}-{index + 1:02}"
 
 
+def ranges_text(months: Iterable[str]) -> str:
+    """Months as they are typed: `2022-01..2022-03, 2022-07`."""
+    runs: list[list[str]] = []
+    for month in sorted(set(months)):
+        if not runs or next_month(runs[-1][-1]) != month:
+            runs.append([])
+        runs[-1].append(month)
+    return ", ".join(f"{run[0]}..{run[-1]}" if run[1:] else run[0] for run in runs)
+
+
 def month_range(text: str) -> list[str]:
     """The months of `2022-09..2022-11`, both ends included. One month is a range too."""
-    match = re.fullmatch(rf"({MONTH_PATTERN})(?:\.\.({MONTH_PATTERN}))?", text.strip())
+    today = datetime.now(UTC).date()
+    spelt = text.strip().lower().replace("current", f"{today:%Y-%m}")
+    spelt = spelt.replace("previous", f"{today.replace(day=1) - timedelta(1):%Y-%m}")
+    match = re.fullmatch(rf"({MONTH_PATTERN})(?:\.\.({MONTH_PATTERN}))?", spelt)
     if not match:
-        raise UsageError(f"{text!r} is not a range of months. Write 2022-10 or 2022-09..2022-11.")
+        raise UsageError(
+            f"{text!r} is not a range of months. Write 2022-10, 2022-09..2022-11 or "
+            "previous..current."
+        )
     first, last = match[1], match[2] or match[1]
     if first > last:
         raise UsageError(f"The months {text} run backwards. Write {last}..{first}.")

@@ -10,31 +10,10 @@ from typing import TYPE_CHECKING, Any
 # Luigi takes a third of a second to import, which `netstrata --help` should not wait for. Its
 # launcher needs the tasks at once, and anyone else gets them on first use.
 if TYPE_CHECKING or "luigi" in sys.modules:
-    from tasks.partitions import (
-        BuildDatabase,
-        DumpDatabase,
-        FactorIntervals,
-        ParseDescriptors,
-        UploadDump,
-        VerifyDump,
-    )
-    from tasks.wrappers import Build, Run
-
-__all__ = [
-    "Build",
-    "BuildDatabase",
-    "DumpDatabase",
-    "FactorIntervals",
-    "ParseDescriptors",
-    "Run",
-    "UploadDump",
-    "VerifyDump",
-]
+    from tasks.catalogue import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if not name[:1].isupper():
         raise AttributeError(f"module 'tasks' has no attribute {name!r}")
-    return getattr(import_module("tasks.partitions"), name, None) or getattr(
-        import_module("tasks.wrappers"), name
-    )
+    return getattr(import_module("tasks.catalogue"), name)

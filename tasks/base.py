@@ -1,20 +1,33 @@
 """What all of netstrata's tasks share: parameters, and the bridge from a step to a Luigi task."""
 
+import hashlib
+import os
+import socket
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import luigi
 
 from pipeline.errors import NetstrataError
 from pipeline.partition import Partition
 from pipeline.steps import Job, Step
+from pipeline.stores import open_mirror
 from tasks import events, settings
 
 T = TypeVar("T", bound=luigi.Task)
 
 settings.apply_defaults()
+
+
+class UrlParameter(luigi.Parameter[str]):
+    """Refuses a URL with a password in it, before Luigi can log it."""
+
+    def normalize(self, x: str) -> str:
+        if x:
+            open_mirror(x)
+        return x
 
 
 class Task(luigi.Task):
@@ -23,11 +36,14 @@ class Task(luigi.Task):
     set_status_message: Callable[[str], None]
     set_progress_percentage: Callable[[int], None]
 
-    data = luigi.Parameter(default="data", description="The data folder")
+    def __init__(self, *values: Any, **parameters: Any) -> None:
+        luigi.Task.__init__(self, *values, **parameters)
+        # A luigid that several machines share must not take one's files for another's.
+        self.task_id += "_" + hashlib.sha256(os.fsencode(self.scope())).hexdigest()[:10]
 
-    if TYPE_CHECKING:
-
-        def __init__(self, **parameters: Any) -> None: ...
+    def scope(self) -> str:
+        """What tells this task from another with the same significant parameters."""
+        return f"{socket.gethostname()} {Path.cwd()}"
 
     def on_failure(self, exception: BaseException) -> str:
         return events.describe(exception)
@@ -45,37 +61,61 @@ class Task(luigi.Task):
         return cast(T, luigi.Task.clone(self, kind, **changes))
 
 
-class BuildOptions(Task):
+class DataTask(Task):
+    data = luigi.Parameter(default="data", description="The data folder")
+
+
+class BuildOptions(DataTask):
     inputs: Any = luigi.ListParameter(
         default=(), description="Archives, files and folders, as JSON"
     )
     bridges = luigi.Parameter(default="all", description="all, a group, or hashed fingerprints")
     replace = luigi.BoolParameter(description="Start the partition afresh from these inputs")
     strict = luigi.BoolParameter(description="Fail on any bad record or line")
+    drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")
+
+    def job_for(self, partition: str) -> Job:
+        return Job(
+            Partition.named(Path(self.data), partition),
+            tuple(self.inputs),
+            settings.select_bridges(self.bridges),
+            self.replace,
+            self.strict,
+            level=getattr(self, "compression_level", None),
+            drop_raw=self.drop_raw,
+        )
 
 
 class DumpOptions(BuildOptions):
     compression_level = luigi.OptionalIntParameter(default=None, description="zstd's, 1 to 19")
 
 
-class StepTask(BuildOptions):
-    """One step for one partition. The step says what it needs, writes and counts as complete."""
+class PartitionTask(Task):
+    """Work on one partition, which ends with the step of this name."""
 
     partition = luigi.Parameter(description="A source and a month, as in snowflakes-2022-10")
+    step_name: ClassVar[str]
+
+    def output(self) -> Any:
+        raise NotImplementedError
+
+    def complete(self) -> bool:
+        raise NotImplementedError
+
+
+class StepTask(PartitionTask, DataTask):
+    """One step for one partition. The step says what it needs, writes and counts as complete."""
+
     step: ClassVar[Step]
     _by_step: ClassVar[dict[str, type["StepTask"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        cls._by_step.setdefault(cls.step.name, cls)
+        if hasattr(cls, "step"):
+            cls.step_name = cls.step.name
+            cls._by_step.setdefault(cls.step.name, cls)
 
     def job(self) -> Job:
-        return Job(
-            Partition.named(Path(self.data), self.partition),
-            tuple(self.inputs),
-            settings.select_bridges(self.bridges),
-            self.replace,
-            self.strict,
-        )
+        raise NotImplementedError
 
     def requires(self) -> dict[str, luigi.Task]:
         return {step.name: self.like(self._by_step[step.name]) for step in self.step.needs}

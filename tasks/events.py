@@ -5,6 +5,7 @@ They append lines to a file that an environment variable names, which survives f
 
 import os
 import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Iterator
@@ -18,6 +19,9 @@ from pipeline.progress import Progress, silent
 
 _VARIABLE = "NETSTRATA_EVENTS"
 _REPORT_SECONDS = 0.2
+
+ALL = "all"  # in place of a partition, for work that all of them need
+PLANNING = "plan"  # in place of a step
 
 
 class Event(msgspec.Struct):
@@ -69,19 +73,18 @@ def _emit(event: Event) -> None:
 
 class Journal:
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+        self._file, self._lock = file, threading.Lock()
         self._unfinished = b""
-        self.events: list[Event] = []
+        self._events: list[Event] = []
 
-    def catch_up(self) -> list[Event]:
-        """The events since the last call."""
-        *lines, self._unfinished = (self._unfinished + self._file.read()).split(b"\n")
-        new = []
-        for line in lines:
-            with suppress(msgspec.DecodeError):  # cut by a full disk
-                new.append(msgspec.json.decode(line, type=Event))
-        self.events += new
-        return new
+    def all(self, start: int = 0) -> list[Event]:
+        """The events so far, from the given one on."""
+        with self._lock:
+            *lines, self._unfinished = (self._unfinished + self._file.read()).split(b"\n")
+            for line in lines:
+                with suppress(msgspec.DecodeError):  # cut by a full disk
+                    self._events.append(msgspec.json.decode(line, type=Event))
+            return self._events[start:]
 
 
 @contextmanager

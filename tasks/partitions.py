@@ -1,4 +1,4 @@
-"""The six tasks of a partition. Later ones go first, so that partitions finish one by one.
+"""A task for each step of a partition. Later ones go first, so that partitions finish in turn.
 
 luigi --module tasks VerifyDump --partition snowflakes-2022-10 \\
     --inputs '["snowflakes-2022-10.tar.xz"]' --local-scheduler
@@ -10,13 +10,29 @@ from pathlib import Path
 import luigi
 
 from pipeline import steps
+from pipeline.partition import Partition
 from pipeline.steps import Job
 from pipeline.stores import open_store, publish
-from tasks.base import DumpOptions, StepTask
+from tasks.base import BuildOptions, DumpOptions, StepTask, UrlParameter
 from tasks.settings import CORES, DECOMPRESSORS, TRANSFERS
 
 
-class ParseDescriptors(StepTask):
+class _FromInputs(BuildOptions, StepTask):
+    resources = {CORES: 1}
+
+    def job(self) -> Job:
+        return self.job_for(self.partition)
+
+
+class FetchArchives(_FromInputs):
+    """Download the remote inputs that the partition lacks."""
+
+    step = steps.FETCH
+    priority = 5
+    resources = {TRANSFERS: 1}
+
+
+class ParseDescriptors(_FromInputs):
     """Read the inputs that the partition lacks, and keep each distinct statement."""
 
     step = steps.PARSE
@@ -24,44 +40,38 @@ class ParseDescriptors(StepTask):
     resources = {CORES: 1, DECOMPRESSORS: 1}
 
 
-class FactorIntervals(StepTask):
+class FactorIntervals(_FromInputs):
     """Turn statements into one row for each interval."""
 
     step = steps.FACTOR
     priority = 20
-    resources = {CORES: 1}
 
 
-class BuildDatabase(StepTask):
+class BuildDatabase(_FromInputs):
     """Add the intervals to the partition's SQLite database."""
 
     step = steps.BUILD
     priority = 30
-    resources = {CORES: 1}
 
 
-class DumpDatabase(DumpOptions, StepTask):
+class DumpDatabase(DumpOptions, _FromInputs):
     """Write the database as compressed SQL."""
 
     step = steps.DUMP
     priority = 40
-    resources = {CORES: 1}
-
-    def job(self) -> Job:
-        return replace(super().job(), level=self.compression_level)
 
 
-class VerifyDump(DumpDatabase):
+class VerifyDump(DumpOptions, _FromInputs):
     """Restore the dump and check it against the database and against stem."""
 
     step = steps.VERIFY
     priority = 50
 
 
-class UploadDump(DumpDatabase):
+class UploadDump(DumpOptions, _FromInputs):
     """Publish the verified dump, and then its manifest."""
 
-    to = luigi.Parameter(default="", description="s3://BUCKET/PREFIX or a folder [DATA/store]")
+    to = UrlParameter(default="", description="s3://BUCKET/PREFIX or a folder [DATA/store]")
     step = steps.UPLOAD
     priority = 60
     resources = {TRANSFERS: 1}
@@ -70,15 +80,28 @@ class UploadDump(DumpDatabase):
         return replace(super().job(), store=self.to or str(Path(self.data, "store")))
 
     def output(self) -> list[luigi.Target]:
-        job = self.job()
-        key = publish.manifest_key(job.partition.source.name, self.partition)
-        return [StoreTarget(str(job.store), key)]
+        return [ManifestTarget(self.job())]
 
 
-class StoreTarget(luigi.Target):
-    def __init__(self, store: str, key: str) -> None:
-        self._store, self._key = open_store(store), key
-        self.path = self._store.place(key)
+class DownloadDump(StepTask):
+    """Get the partition from a store, verified and restored. It requires nothing."""
+
+    store = UrlParameter(description="s3://BUCKET/PREFIX, a folder or a web mirror's URL")
+    step = steps.PULL
+    priority = 30
+    resources = {CORES: 1}
+
+    def job(self) -> Job:
+        return Job(Partition.named(Path(self.data), self.partition), store=self.store)
+
+
+class ManifestTarget(luigi.Target):
+    """A partition's manifest in a store."""
+
+    def __init__(self, job: Job) -> None:
+        self._store = open_store(str(job.store))
+        self._key = publish.manifest_key(job.partition.source.name, str(job.partition))
+        self.path = self._store.place(self._key)
 
     def __str__(self) -> str:
         return self.path

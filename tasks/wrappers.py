@@ -1,51 +1,44 @@
-"""Tasks for all the partitions that some inputs feed, as `netstrata build` and `run` do.
+"""Tasks for many partitions at once, as `netstrata build`, `run` and `pull` do, and for any one.
 
 luigi --module tasks Build --inputs '["archives"]' --workers 2 --local-scheduler
 """
 
 from pathlib import Path
+from typing import Any
 
 import luigi
 
 from pipeline.errors import NetstrataError, UsageError
-from pipeline.inputs.plan import Plan, plan
-from tasks.base import BuildOptions, DumpOptions, StepTask
-from tasks.partitions import BuildDatabase, UploadDump, VerifyDump
+from pipeline.inputs import collector
+from pipeline.inputs.plan import Plan, Share, plan, plan_fetch, plan_pull
+from pipeline.partition import Partition
+from pipeline.stores import open_store
+from tasks import settings
+from tasks.base import BuildOptions, DataTask, DumpOptions, PartitionTask, UrlParameter
+from tasks.cluster import PublishPartition
+from tasks.partitions import BuildDatabase, DownloadDump, UploadDump, VerifyDump
 
 
-class Build(BuildOptions):
-    """Inputs to SQLite. With no inputs, every partition of the data folder."""
-
-    source = luigi.Parameter(default="", description="Only this source")
-    months = luigi.Parameter(default="", description="Only these, as in 2022-09..2022-11")
-
-    def goals(self) -> list[type[StepTask]]:
-        return [BuildDatabase]
-
+class Wrapper(DataTask):
     def plan(self) -> Plan:
-        found = plan(self.inputs, Path(self.data), self.source, self.months)
-        if not found.shares and not found.problems:
-            where = "The inputs have" if self.inputs else f"{self.data} has"
-            what = " ".join(filter(None, [self.source, self.months])) or "any source"
-            raise UsageError(
-                f"{where} nothing of {what}. Name the archives, files or folders to build."
-            )
-        return found
+        raise NotImplementedError
 
-    def tasks_for(self, found: Plan) -> list[StepTask]:
-        return [
-            self.like(goal, partition=str(partition), inputs=share.paths)
-            for partition, share in found.shares.items()
-            for goal in self.goals()
-        ]
+    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
+        raise NotImplementedError
 
-    def requires(self) -> list[StepTask]:
+    def check_call(self) -> None:
+        """Refuse once, before any work, what would otherwise fail each partition after it."""
+
+    def tasks(self, found: Plan) -> list[PartitionTask]:
+        return [task for item in found.shares.items() for task in self.tasks_for(*item)]
+
+    def requires(self) -> list[PartitionTask]:
         try:
-            return self.tasks_for(self.plan())
+            return self.tasks(self.plan())
         except NetstrataError:  # `run` reports it
             return []
 
-    def output(self) -> list[luigi.Target]:
+    def output(self) -> Any:
         return [target for task in self.requires() for target in task.output()]
 
     def complete(self) -> bool:
@@ -53,17 +46,106 @@ class Build(BuildOptions):
             found = self.plan()
         except NetstrataError:
             return False
-        return not found.problems and all(task.complete() for task in self.tasks_for(found))
+        return not found.problems and all(task.complete() for task in self.tasks(found))
 
     def run(self) -> None:
         if problems := self.plan().problems:
             raise NetstrataError("\n".join(problems))
 
 
+class _Selecting(Wrapper):
+    source = luigi.Parameter(default="", description="Only this source")
+    months = luigi.Parameter(default="", description="Only these, as in 2022-09..2022-11")
+
+
+class _Fetching(BuildOptions):
+    collector = UrlParameter(default=collector.DEFAULT_URL, description="CollecTor, or a mirror")
+
+
+class Build(_Fetching, _Selecting):
+    """Inputs to SQLite. With none, the months from CollecTor, or else the data folder's own."""
+
+    offline = luigi.BoolParameter(description="With no inputs, select local months and fetch none")
+
+    @property
+    def fetches(self) -> bool:
+        return bool(self.months and not self.inputs and not self.offline)
+
+    def check_call(self) -> None:
+        settings.select_bridges(self.bridges)
+        if self.replace and not self.inputs and not self.fetches:
+            raise UsageError("--replace needs the inputs to build from.")
+
+    def plan(self) -> Plan:
+        if self.fetches:
+            return plan_fetch(self.collector, Path(self.data), self.source, self.months)
+        found = plan(self.inputs, Path(self.data), self.source, self.months)
+        if not found.shares and not found.problems:
+            where = "The inputs have" if self.inputs else f"{self.data} has"
+            what = " ".join(filter(None, [self.source, self.months])) or "any source"
+            raise UsageError(
+                f"{where} nothing of {what}. Name the archives, files or folders to build, or "
+                "give only --months to fetch them from CollecTor."
+            )
+        return found
+
+    def goals(self) -> list[type[PartitionTask]]:
+        return [BuildDatabase]
+
+    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
+        return [
+            self.like(goal, partition=str(partition), inputs=share.paths) for goal in self.goals()
+        ]
+
+
 class Run(DumpOptions, Build):
     """Build, dump and verify, and upload where a store is given."""
 
-    to = luigi.Parameter(default="", description="s3://BUCKET/PREFIX or a folder")
+    to = UrlParameter(default="", description="s3://BUCKET/PREFIX or a folder")
+    shared = luigi.BoolParameter(description="Other machines have the same inputs and store")
 
-    def goals(self) -> list[type[StepTask]]:
+    def check_call(self) -> None:
+        super().check_call()
+        if self.to:
+            open_store(self.to).check_usable(Path(self.data))
+
+    def goals(self) -> list[type[PartitionTask]]:
+        if self.to and (self.fetches or (self.shared and self.inputs)):
+            return [PublishPartition]
         return [BuildDatabase, VerifyDump, *([UploadDump] if self.to else [])]
+
+
+class Pull(_Selecting):
+    """Partitions from a store, verified and restored."""
+
+    store = UrlParameter(description="s3://BUCKET/PREFIX, a folder or a web mirror's URL")
+
+    def plan(self) -> Plan:
+        return plan_pull(self.store, Path(self.data), self.source, self.months)
+
+    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
+        return [self.like(DownloadDump, partition=str(partition))]
+
+
+class Dataset(_Fetching, Wrapper):
+    """One partition's database, here: from `store` if given, else from `inputs`, else CollecTor."""
+
+    partition = luigi.Parameter(description="A source and a month, as in snowflakes-2022-10")
+    store = UrlParameter(default="", description="A store to download it from")
+
+    def _partition(self) -> Partition:
+        return Partition.named(Path(self.data), self.partition)
+
+    def plan(self) -> Plan:
+        partition = self._partition()
+        if self.store or self.inputs:
+            return Plan(partition.data, partition.source, None, {partition: Share()})
+        return plan_fetch(self.collector, partition.data, partition.source.name, partition.period)
+
+    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
+        if self.store:
+            return [self.like(DownloadDump)]
+        return [self.like(BuildDatabase, inputs=self.inputs or share.paths)]
+
+    def output(self) -> luigi.LocalTarget:
+        return luigi.LocalTarget(self._partition().database)

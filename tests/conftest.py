@@ -2,14 +2,18 @@ import os
 import shutil
 import tempfile
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import boto3
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from pipeline import http
 from tasks.cli import main
+from tests import servers
 from tests.support import REAL, free_port, program, serving
 
 settings.register_profile(
@@ -41,6 +45,7 @@ def isolated(tmp_path, monkeypatch):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
         "AWS_MAX_ATTEMPTS": "1",
+        "NETSTRATA_COLLECTOR": f"http://127.0.0.1:{free_port()}",
     }.items():
         monkeypatch.setenv(name, value)
 
@@ -109,9 +114,37 @@ def bucket(request, new_bucket):
     return new_bucket(request.param)
 
 
+@pytest.fixture(params=["folder", "moto", "minio"])
+def store(request, new_bucket):
+    return "store" if request.param == "folder" else f"s3://{new_bucket(request.param)}/tor/data"
+
+
+@pytest.fixture
+def web():
+    """Starts a web server on a folder. Retries do not pause meanwhile."""
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.object(http, "PAUSES", (0, 0, 0)))
+        yield lambda folder: stack.enter_context(servers.running(servers.FileServer(folder)))
+
+
+@pytest.fixture
+def faulty_s3(new_bucket, monkeypatch):
+    """A bucket on minio, behind a relay whose `faults` can spoil requests."""
+    bucket = new_bucket("minio")
+    with servers.running(servers.Relay(os.environ["AWS_ENDPOINT_URL"])) as relay:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", relay.url)
+        relay.bucket, relay.store = bucket, f"s3://{bucket}/tor"
+        yield relay
+
+
 @pytest.fixture
 def luigid(tmp_path):
     port = free_port()
     command = [program("luigid"), "--address", "127.0.0.1", "--port", port, "--state-path", "state"]
-    with serving(command, port, cwd=tmp_path) as url:
+    # It notices a dead worker within seconds, where the default takes two minutes.
+    settings = tmp_path / "luigid.cfg"
+    settings.write_text("[scheduler]\nworker_disconnect_delay = 4\nprune_on_get_work = true\n")
+    with serving(
+        command, port, cwd=tmp_path, env=os.environ | {"LUIGI_CONFIG_PATH": str(settings)}
+    ) as url:
         yield url

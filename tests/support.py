@@ -102,5 +102,11 @@ def outputs(folder="data"):
     return sorted(
         str(path.relative_to(folder))
         for path in Path(folder).rglob("*")
-        if path.is_file() and not {".locks", "hashes"} & set(path.parts)
+        if path.is_file() and "hashes" not in path.parts and path.suffix != ".lock"
     )
+
+
+def plain_recipe(out, *dumps):
+    """How people merge dumps without netstrata."""
+    steps = f"{program('zstdcat')} {' '.join(map(str, dumps))} | sed 's/INSERT INTO/INSERT OR IGNORE INTO/g' | {program('sqlite3')} {out}"
+    assert call("bash", "-o", "pipefail", "-c", steps).stderr == ""

@@ -51,12 +51,11 @@ def test_help_loads_nothing_heavy():
 
 @pytest.mark.parametrize("name", main.commands)
 def test_every_command_and_option_is_documented(name):
-    page = (ROOT / "docs" / "commands.md").read_text()
-    assert f"netstrata {name}" in page
+    assert f"netstrata {name}" in (ROOT / "docs" / "commands.md").read_text()
+    pages = [path.read_text() for path in ROOT.glob("docs/*.md")]
+    about_it = "".join(page for page in pages if f"netstrata {name}" in page)
     for option in main.commands[name].params:
-        assert all(spelling in page for spelling in option.opts if spelling.startswith("--")), (
-            option
-        )
+        assert all(word in about_it for word in option.opts if word.startswith("--")), option
 
 
 @pytest.mark.parametrize(
@@ -109,7 +108,7 @@ def test_status_follows_a_partition(cli):
     assert state("--to", "store") == "uploaded"
     assert state(loose("metrics.log", window()), status=1) == "stale"
     assert (
-        "Missing: snowflakes-2022-08..2022-09"
+        "Missing of snowflakes: 2022-08..2022-09"
         in cli("status", "--months", "2022-08..2022-10", status=1).stderr
     )
     file_of(BROKER).write_bytes(b"damaged")

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import luigi
@@ -37,7 +38,7 @@ def test_each_task_makes_its_declared_outputs_from_the_one_before(inputs):
     before = None
     for name in CHAIN:
         task = getattr(tasks, name)(partition=BRIDGES, inputs=inputs)
-        assert (before in task.requires().values()) if before else not task.requires()
+        assert not before or before in task.requires().values()
         assert not task.complete()
         assert task.resources
         assert task.priority > (before.priority if before else 0)
@@ -46,7 +47,7 @@ def test_each_task_makes_its_declared_outputs_from_the_one_before(inputs):
         assert task.output()
         assert all(target.exists() for target in task.output())
         before = task
-    assert len(outputs("data/store")) == 2
+    assert len(outputs("data/store")) == 3
 
 
 @pytest.mark.parametrize("has_example_configuration", [False, True])
@@ -54,7 +55,7 @@ def test_the_launcher_runs_everything(inputs, has_example_configuration):
     if has_example_configuration:
         shutil.copy(ROOT / "luigi.cfg", ".")
     launch("Run", "--inputs", json.dumps(inputs), "--to", "store", "--workers", 2)
-    assert len(outputs("store")) == 4
+    assert len(outputs("store")) == 5
     assert "Did not run any tasks" in launch("Run", "--to", "store").stderr
 
 
@@ -97,7 +98,7 @@ def test_resources_keep_tasks_within_the_cores(inputs):
     steps = sorted(
         (s["start"], s["end"]) for p in (BRIDGES, BROKER) for s in manifest(p)["history"]["steps"]
     )
-    assert all(earlier[1] <= later[0] for earlier, later in zip(steps, steps[1:], strict=False))
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(steps))
 
 
 def test_groups_of_bridges_come_from_the_configuration(inputs):
@@ -109,5 +110,5 @@ def test_groups_of_bridges_come_from_the_configuration(inputs):
 def test_luigid_shows_the_tasks_and_their_status(cli, inputs, luigid):
     call("netstrata", "run", "in", "--scheduler", luigid)
     done = RemoteScheduler(luigid).task_list("DONE", "").values()
-    assert {task["name"] for task in done} == set(CHAIN[:-1])
+    assert {task["name"] for task in done} == {"FetchArchives", *CHAIN[:-1]}
     assert f"verify {BRIDGES}" in {task["status_message"] for task in done}

@@ -64,7 +64,7 @@ def test_a_rewritten_archive_adds_even_with_its_old_time(steps):
     os.utime(NAME, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert steps(NAME) == EVERYTHING
     assert nicknames() == {"example", "other"}
-    assert len(outputs("store")) == 2
+    assert len(outputs("store")) == 3
 
 
 def test_only_replace_shrinks_a_month(steps):

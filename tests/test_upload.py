@@ -12,11 +12,6 @@ NAME = f"{BROKER}.tar.xz"
 LATER = window(snowflake_stats_end="2022-10-11 12:00:00 (86400 s)")
 
 
-@pytest.fixture(params=["folder", "moto", "minio"])
-def store(request, new_bucket):
-    return "store" if request.param == "folder" else f"s3://{new_bucket(request.param)}/tor/data"
-
-
 def test_a_store_holds_one_dump_and_the_manifest_that_names_it(cli, store):
     for path in (archive(NAME, window()), loose("metrics.log", LATER)):
         cli("run", path, "--to", store)
@@ -24,7 +19,10 @@ def test_a_store_holds_one_dump_and_the_manifest_that_names_it(cli, store):
         sha256 = json.loads(open_store(store).read(key, 10**6).content)["identity"]["dump"][
             "sha256"
         ]
-        assert set(open_store(store).sizes()) == {key, f"snowflakes/{BROKER}.{sha256[:16]}.sql.zst"}
+        assert set(open_store(store).sizes("snowflakes/")) == {
+            key,
+            f"snowflakes/{BROKER}.{sha256[:16]}.sql.zst",
+        }
         cli("verify", store)
     assert "1 already complete" in cli("run", NAME, "--to", store).stderr
 

@@ -1,9 +1,13 @@
 """Checks on a restored dump. Each raises `Mismatch` with the first thing that is wrong."""
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import apsw
+
 from pipeline import sqlite
+from pipeline.artifacts.references import Dangling, count_dangling
 from pipeline.errors import DamagedError
 from pipeline.sqlite import Table, quoted
 
@@ -17,12 +21,26 @@ class Mismatch(DamagedError):
     """A dump loads, but does not hold what it should."""
 
 
-def check_soundness(database: Path) -> None:
+def check_soundness(database: Path, dangling: list[Dangling] | None = None) -> None:
+    """`dangling` counts the references that may lead out of the database; else none may."""
+    # APSW's SQLite, because the check in 3.40 finds faults in some sound tables.
+    with closing(apsw.Connection(str(database), apsw.SQLITE_OPEN_READONLY)) as checker:
+        try:
+            if (finding := checker.execute("PRAGMA integrity_check(1)").get) != "ok":
+                raise Mismatch(f"it fails SQLite's integrity check: {finding}")
+            if dangling is None and (
+                orphan := checker.execute("PRAGMA foreign_key_check").fetchone()
+            ):
+                raise Mismatch(f"a row of {orphan[0]!s} refers to a missing row of {orphan[2]!s}")
+        except apsw.SQLError as error:
+            raise Mismatch(f"it cannot be checked ({error})") from error
     with sqlite.reading(database) as connection:
-        if (finding := sqlite.value(connection, "PRAGMA integrity_check(1)")) != "ok":
-            raise Mismatch(f"it fails SQLite's integrity check: {finding}")
-        if orphan := connection.execute("PRAGMA foreign_key_check").fetchone():
-            raise Mismatch(f"a row of {orphan[0]} refers to a missing row of {orphan[2]}")
+        for expected in dangling or []:
+            if (found := count_dangling(connection, expected.link)) != expected:
+                raise Mismatch(
+                    f"{found.rows} references by {found.link} lead out of it, and its manifest "
+                    f"says {expected.rows}"
+                )
 
 
 def check_counts(database: Path, expected: dict[str, int]) -> None:
@@ -57,19 +75,11 @@ def _differs(connection: sqlite3.Connection, table: Table) -> bool:
         same_key = " AND ".join(f"a.{name} = b.{name}" for name in map(quoted, key))
         difference = (
             f"SELECT 1 FROM {ours} a WHERE NOT EXISTS (SELECT 1 FROM {theirs} b WHERE {same_key}"
-            f" AND ({_exactly(table, 'a.')}) IS ({_exactly(table, 'b.')}))"
+            f" AND ({table.exactly('a.')}) IS ({table.exactly('b.')}))"
         )
     else:
-        terms = _exactly(table)
+        terms = table.exactly()
         difference = " EXCEPT ".join(
             f"SELECT count(*), {terms} FROM {side} GROUP BY {terms}" for side in (ours, theirs)
         )
     return bool(sqlite.value(connection, f"{count} OR EXISTS ({difference})"))
-
-
-def _exactly(table: Table, alias: str = "") -> str:
-    """Terms that tell 1 from 1.0, and `a` from `A` whatever the column's collation."""
-    return ", ".join(
-        f"+{alias}{name} COLLATE BINARY, typeof({alias}{name})"
-        for name in map(quoted, table.columns)
-    )

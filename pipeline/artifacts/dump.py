@@ -177,7 +177,7 @@ def exact_real(number: float) -> str:
 
 
 def _safe(sql: bytes) -> bytes:
-    """Rewrite in hexadecimal any text that the sqlite3 shell or a merge by `sed` would change."""
+    """Write in hexadecimal any text that the shell, `sed` or a reader of lines would spoil."""
     if not _is_fragile(sql):
         return sql
 
@@ -192,20 +192,19 @@ def _safe(sql: bytes) -> bytes:
 def _is_fragile(sql: bytes) -> bool:
     with suppress(UnicodeDecodeError):
         text = sql.decode()
-        return "\0" in text or "\r" in text or "INSERT INTO" in text
+        return any(fragile in text for fragile in ("\0", "\r", ";\n", "INSERT INTO"))
     return True
 
 
 def _sequences(connection: sqlite3.Connection) -> Iterator[bytes]:
     """AUTOINCREMENT counters, which can stand above every row that is left."""
-    if sqlite.value(connection, "SELECT count(*) FROM sqlite_schema WHERE name='sqlite_sequence'"):
+    if sqlite.has_sequences(connection):
         for name, number in connection.execute(
             "SELECT quote(name), quote(seq) FROM sqlite_sequence ORDER BY name"
         ):
-            yield _safe(
-                f"UPDATE sqlite_sequence SET seq=max(seq,{number}) WHERE name={name};\n".encode()
-            )
-            yield b"INSERT INTO sqlite_sequence " + _safe(
-                f"SELECT {name},{number} WHERE {name} NOT IN"
-                " (SELECT name FROM sqlite_sequence);\n".encode()
-            )
+            name = _safe(name.encode()).decode()
+            yield (
+                f"UPDATE sqlite_sequence SET seq=max(seq,{number}) WHERE name={name};\n"
+                f"INSERT INTO sqlite_sequence SELECT {name},{number}"
+                f" WHERE {name} NOT IN (SELECT name FROM sqlite_sequence);\n"
+            ).encode()

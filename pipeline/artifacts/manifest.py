@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Struct
 
+from pipeline.artifacts.references import Dangling
 from pipeline.digests import Digest
 from pipeline.errors import NetstrataError
 
@@ -47,7 +48,7 @@ class Dump(Struct, frozen=True):
         return Digest(self.sha256, self.size)
 
 
-class Identity(Struct):
+class Identity(Struct, omit_defaults=True):
     """What the partition is. Equal input gives an equal identity, on any machine."""
 
     source: Name
@@ -57,11 +58,24 @@ class Identity(Struct):
     inputs: list[InputReport]
     rows: dict[str, int]
     span: Span | None
-    dump: Dump | None = None
+    dump: Dump | None
+    folder: Name | None = None  # in a store, where that is not the source's name
+    dangling: list[Dangling] | None = None  # for a dump whose references may lead out of it
+
+    @property
+    def dump_digest(self) -> Digest | None:
+        return self.dump.digest if self.dump else None
 
     @property
     def input_digests(self) -> set[Digest]:
         return {report.digest for report in self.inputs}
+
+    def includes(self, other: "Identity") -> bool:
+        """Whether this has, for certain, every row that the other has."""
+        if self.dump and other.dump and self.dump.sha256 == other.dump.sha256:
+            return True
+        digests = other.input_digests
+        return self.options == other.options and bool(digests) and digests <= self.input_digests
 
     @property
     def rejects(self) -> int:
@@ -82,14 +96,17 @@ class Verification(Struct):
     sampled_values: int
 
 
-class History(Struct):
+class History(Struct, omit_defaults=True):
     """How it came to be. Never compared."""
 
     database: Digest
     tools: dict[str, str]
     input_names: dict[str, str] = {}  # the SHA-256 of the last input with each name
     verified: Verification | None = None
+    pulled: Sha256 | None = None  # of its store's URL, while it is a plain copy
     steps: list[StepRecord] = []
+    origin: str | None = None  # of a carved day: stands for the state of its source
+    unreadable_times: int | None = None  # likewise: the source's rows that belong to no day
 
 
 class Manifest(Struct, kw_only=True):

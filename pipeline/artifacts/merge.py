@@ -55,10 +55,16 @@ def content_order(parts: Mapping[str, Iterable[Row]]) -> list[Any]:
 
 
 def merge(connection: sqlite3.Connection, other: Path, rules: MergeRules) -> None:
-    connection.execute("ATTACH ? AS other", (sqlite.read_only_uri(other),))
-    connection.execute("BEGIN")
+    with sqlite.transaction(connection, other):
+        add_units(connection, rules)
+        sqlite.run(connection, rules.tidy)
+
+
+def add_units(connection: sqlite3.Connection, rules: MergeRules) -> None:
+    """From the attached database `other`. The rules' tidying is still to do."""
     parts = sqlite.parts_of(connection, rules.units)
-    for table in sqlite.tables(connection):
+    theirs = {table.name for table in sqlite.tables(connection, "other")}
+    for table in sqlite.tables(connection, only=theirs):
         if table.name != rules.units and table.name not in parts:
             _add_missing(connection, table)
 
@@ -72,7 +78,7 @@ def merge(connection: sqlite3.Connection, other: Path, rules: MergeRules) -> Non
             f"INSERT INTO main.{table_name} SELECT * FROM other.{table_name} AS new"
             f" WHERE coalesce((SELECT wins FROM repeats WHERE id = new.{column}), 1)"
         )
-    connection.executescript(f"DROP TABLE repeats; {rules.tidy}; DETACH other;")
+    connection.execute("DROP TABLE temp.repeats")
 
 
 def _add_missing(connection: sqlite3.Connection, table: Table) -> None:

@@ -18,6 +18,9 @@ from pipeline.progress import Progress, silent, within
 class Reader(Protocol):
     """The checks that take knowledge of the tables."""
 
+    @property
+    def format(self) -> int: ...
+    def owns(self, connection: sqlite3.Connection) -> bool: ...
     def span(self, connection: sqlite3.Connection) -> Span | None: ...
     def cross_check(self, connection: sqlite3.Connection) -> tuple[int, int]: ...
 
@@ -49,14 +52,16 @@ def verify(
     records = values = 0
     try:
         with ThreadPoolExecutor(1) as pool:  # SQLite works without the interpreter lock
-            soundness = pool.submit(checks.check_soundness, draft)
+            soundness = pool.submit(checks.check_soundness, draft, identity.dangling)
             checks.check_counts(draft, identity.rows)
             if database:
                 checks.check_same(draft, database)
             progress(0.9)
             with sqlite.reading(draft) as connection:
-                if sqlite.value(connection, "PRAGMA user_version") != identity.format:
+                if reader and sqlite.value(connection, "PRAGMA user_version") != identity.format:
                     raise Mismatch("its format is not the one in its manifest")
+                if reader and reader.format == identity.format and not reader.owns(connection):
+                    raise Mismatch(f"its tables are not those of {identity.source}")
                 if reader and reader.span(connection) != identity.span:
                     raise Mismatch("its rows cover another time than its manifest says")
                 if reader:

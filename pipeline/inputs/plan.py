@@ -6,14 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline import registry
+from pipeline import http, registry
 from pipeline.artifacts import dump, manifest
 from pipeline.digests import Digest
 from pipeline.errors import NetstrataError, UsageError, damaged_input, explained
+from pipeline.inputs import collector
+from pipeline.inputs.collector import RemoteFile
 from pipeline.inputs.survey import Unrecognised, named_period, survey
 from pipeline.partition import DATABASE_SUFFIX, Partition, stages_folder
 from pipeline.source import Input, Source
-from pipeline.times import month_range
+from pipeline.stores import index, open_mirror
+from pipeline.times import month_range, ranges_text
 
 _OUTPUTS = (DATABASE_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
 
@@ -24,19 +27,43 @@ class Share:
 
     inputs: list[Input] = field(default_factory=list)
     damaged: dict[Path, str] = field(default_factory=dict)
+    remote: list[RemoteFile] = field(default_factory=list)
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return tuple(map(str, [*(each.path for each in self.inputs), *self.damaged]))
+        return tuple(map(str, [*(each.path for each in self.inputs), *self.damaged, *self.remote]))
 
 
 @dataclass
 class Plan:
     data: Path
     source: Source | None
+    months: list[str] | None
     shares: dict[Partition, Share] = field(default_factory=lambda: defaultdict(Share))
     problems: list[str] = field(default_factory=list)  # with files that name no partition
     passed_over: list[str] = field(default_factory=list)  # files in folders, of no source
+
+    @classmethod
+    def selecting(cls, data: Path, source: str, months: str) -> "Plan":
+        return cls(
+            data,
+            registry.source_named(source) if source else None,
+            month_range(months) if months else None,
+        )
+
+    def narrowed(self, origin: str | None = None) -> "Plan":
+        """Only the source and months asked for. An `origin` should have each of those months."""
+        offered = sorted((p for p in self.shares if self.source in (None, p.source)), key=str)
+        chosen = [p for p in offered if not self.months or p.period[:7] in self.months]
+        self.shares = {partition: self.shares[partition] for partition in chosen}
+        lacking = sorted(set(self.months or ()) - {p.period[:7] for p in chosen})
+        if origin and (lacking or not chosen):
+            has = ranges_text(p.period[:7] for p in offered) or "no month"
+            what = " ".join(
+                filter(None, [self.source.name if self.source else "", ranges_text(lacking)])
+            )
+            self.problems.append(f"{origin} has nothing of {what or 'any source'}. It has {has}.")
+        return self
 
     def add(self, given: Path) -> None:
         if given.is_dir():
@@ -87,22 +114,34 @@ class Plan:
         return None
 
 
-def plan(paths: Iterable[str], data: Path, source_name: str = "", months_text: str = "") -> Plan:
+def plan(paths: Iterable[str], data: Path, source: str = "", months: str = "") -> Plan:
     """With no paths, the partitions that the data folder has."""
-    source = registry.source_named(source_name) if source_name else None
-    months = month_range(months_text) if months_text else None
-    result = Plan(data, source)
+    result = Plan.selecting(data, source, months)
     for path in (paths := list(paths)):
+        if http.is_url(path):
+            raise UsageError("An input is a local file. To fetch, give --months and no input.")
         result.add(Path(path))
-    shares = (
-        result.shares if paths else {partition: Share() for partition in Partition.all_in(data)}
-    )
-    result.shares = {
-        partition: shares[partition]
-        for partition in sorted(shares, key=str)
-        if source in (None, partition.source) and (not months or partition.period[:7] in months)
-    }
-    return result
+    if not paths:
+        result.shares = {partition: Share() for partition in Partition.all_in(data)}
+    return result.narrowed()
+
+
+def plan_fetch(url: str, data: Path, source: str, months: str) -> Plan:
+    result = Plan.selecting(data, source, months)
+    for (owner, month), remote in collector.listing(url).items():
+        result.shares[Partition(data, owner, month)].remote = remote
+    return result.narrowed(origin=url)
+
+
+def plan_pull(url: str, data: Path, source: str, months: str) -> Plan:
+    result = Plan.selecting(data, source, months)
+    for key in index.manifest_keys(open_mirror(url)):
+        try:
+            name = Path(key).name.removesuffix(manifest.SUFFIX)
+            result.shares[Partition.named(data, name)] = Share()
+        except UsageError:
+            result.passed_over.append(f"{key}: this netstrata does not know its source")
+    return result.narrowed(origin=url)
 
 
 def _files_in(folder: Path, stages: Path) -> Iterator[Path]:

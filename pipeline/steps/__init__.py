@@ -1,8 +1,10 @@
-"""The six steps that take a partition from its inputs to a store."""
+"""The steps that take a partition from its inputs to a store, and back."""
 
 from pipeline.steps.building import BUILD, FACTOR, PARSE
+from pipeline.steps.fetching import FETCH
 from pipeline.steps.job import Job
 from pipeline.steps.publishing import DUMP, UPLOAD, VERIFY
+from pipeline.steps.pulling import PULL
 from pipeline.steps.step import Step
 
-__all__ = ["BUILD", "DUMP", "FACTOR", "PARSE", "UPLOAD", "VERIFY", "Job", "Step"]
+__all__ = ["BUILD", "DUMP", "FACTOR", "FETCH", "PARSE", "PULL", "UPLOAD", "VERIFY", "Job", "Step"]

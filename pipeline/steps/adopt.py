@@ -3,7 +3,7 @@
 import json
 
 from pipeline import files, sqlite
-from pipeline.artifacts.manifest import History, Identity, Manifest, refuse_newer
+from pipeline.artifacts.manifest import History, Identity, InputReport, Manifest, refuse_newer
 from pipeline.artifacts.restore import restore
 from pipeline.digests import digest
 from pipeline.errors import NetstrataError, damaged_input, explained
@@ -19,6 +19,7 @@ def adopt_strays(partition: Partition) -> None:
             restore(partition.dump, draft)
     if not partition.database.exists():
         return
+    database = digest(partition.database)
     with explained(partition.database), sqlite.reading(partition.database) as connection:
         counts = sqlite.row_counts(connection)
         held = (
@@ -38,9 +39,10 @@ def adopt_strays(partition: Partition) -> None:
             partition=str(partition),
             format=version,
             options=json.loads(held[0][1]),
-            inputs=[],
+            inputs=[InputReport(database.sha256, database.size)],  # all that is known of its rows
             rows=counts,
             span=partition.source.span(connection),
+            dump=None,
         )
-    history = History(digest(partition.database), tools())
+    history = History(database, tools())
     partition.write_manifest(Manifest(identity=identity, history=history))

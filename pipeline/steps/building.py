@@ -11,11 +11,11 @@ import msgspec
 from pipeline import files, sqlite
 from pipeline.artifacts.manifest import History, Identity, Manifest, StepRecord
 from pipeline.artifacts.merge import Collision, merge
-from pipeline.artifacts.restore import restore
 from pipeline.digests import digest
-from pipeline.errors import NetstrataError, damaged_input
+from pipeline.errors import NetstrataError
 from pipeline.progress import Progress
 from pipeline.source import Parsed
+from pipeline.steps.fetching import FETCH
 from pipeline.steps.job import Job
 from pipeline.steps.provenance import Meter, tools
 from pipeline.steps.step import Step
@@ -63,8 +63,7 @@ def _factor(job: Job, meter: Meter, progress: Progress) -> list[str]:
     source, parsed = job.partition.source, job.stage_file(_PARSED)
     files.require_space(job.partition.data, parsed.stat().st_size * _FACTOR_GROWTH)
     with files.replacing(job.stage_file(_FACTORED)) as draft, sqlite.writing(draft) as connection:
-        connection.executescript(sqlite.script("pipeline", "common.sql") + source.tables)
-        connection.execute(f"PRAGMA user_version = {source.format}")
+        source.create_tables(connection)
         options = json.dumps(job.options, sort_keys=True)
         connection.execute("INSERT INTO partitions VALUES (?, ?)", (str(job.partition), options))
         with Collision.on_repeated_key():
@@ -86,6 +85,8 @@ def _build(job: Job, meter: Meter, progress: Progress) -> list[str]:
         for suffix in (_PARSED, _FACTORED):
             for path in _stage_files(suffix, job):
                 path.unlink(missing_ok=True)
+        if job.drop_raw:
+            shutil.rmtree(partition.raw_folder, ignore_errors=True)
         partition.commit(draft, manifest)
     if not manifest.identity.dump:
         partition.dump.unlink(missing_ok=True)
@@ -109,11 +110,10 @@ def _fill(job: Job, draft: Path, progress: Progress) -> None:
         factored.stat().st_size if job.pending else 0
     )
     files.require_space(partition.folder, int(size * _BUILD_GROWTH))
-    if base and base.identity.dump and not partition.database.exists():
-        with damaged_input(partition.dump):
-            restore(partition.dump, draft, base.identity.dump.sql_size)
+    if base:
+        partition.copy_rows(base, draft)
     else:
-        shutil.copyfile(partition.database if base else factored, draft)
+        shutil.copyfile(factored, draft)
     progress(0.2)
     with sqlite.writing(draft) as connection:
         source.migrate(connection)
@@ -135,11 +135,13 @@ def _describe(job: Job, draft: Path, note: _Note) -> Manifest:
             inputs=sorted(inputs, key=lambda report: report.digest),
             rows=sqlite.row_counts(connection),
             span=source.span(connection),
+            dump=None,
         )
     history = History(digest(draft), tools(), steps=note.steps)
     if base:
         history.input_names = base.history.input_names
         history.steps = [*base.history.steps, *note.steps]
+        history.pulled = None if job.pending else base.history.pulled
         if not job.pending and base.identity.format == source.format:  # restored from its dump
             identity.dump, history.verified = base.identity.dump, base.history.verified
     for each in job.pending:
@@ -154,7 +156,7 @@ def _stage_step(
     return Step(name, needs, partial(_stage_files, suffix), partial(_has_stage, suffix), work)
 
 
-PARSE = _stage_step("parse", _PARSED, [], _parse)
+PARSE = _stage_step("parse", _PARSED, [FETCH], _parse)
 FACTOR = _stage_step("factor", _FACTORED, [PARSE], _factor)
 BUILD = Step(
     "build",

@@ -6,8 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from pipeline import bridges as bridge_selection
-from pipeline.artifacts.manifest import Manifest
+from pipeline import http
+from pipeline.artifacts import dump
+from pipeline.artifacts.manifest import Dump, Manifest
 from pipeline.errors import NetstrataError, UsageError
+from pipeline.inputs.collector import RemoteFile
 from pipeline.inputs.plan import Share, plan
 from pipeline.partition import Partition
 from pipeline.source import Input
@@ -25,6 +28,7 @@ class Job:
     strict: bool = False
     level: int | None = None  # none: any dump will do
     store: str | None = None
+    drop_raw: bool = False
 
     @cached_property
     def manifest(self) -> Manifest | None:
@@ -41,18 +45,28 @@ class Job:
             if self.replace:
                 raise UsageError("--replace needs the inputs to build from.")
             return []
-        found = plan(self.paths, self.partition.data, self.partition.source.name)
-        share = found.shares.get(self.partition, Share())
-        for problem in [*share.damaged.values(), *found.problems]:
+        paths = [path for path in self.paths if not http.is_url(path)]
+        found = plan(paths, self.partition.data, self.partition.source.name) if paths else None
+        share = found.shares.get(self.partition, Share()) if found else Share()
+        for problem in [*share.damaged.values(), *(found.problems if found else [])]:
             raise NetstrataError(problem)
+        share.inputs += [
+            self._remote(RemoteFile.parse(url)) for url in self.paths if http.is_url(url)
+        ]
         if not share.inputs:
             raise NetstrataError(f"None of the inputs has records for {self.partition}.")
         distinct = {each.content: each for each in share.inputs}
         return [distinct[content] for content in sorted(distinct)]
 
+    def _remote(self, file: RemoteFile) -> Input:
+        period = None if ".tar" in file.name else self.partition.period
+        return Input(
+            self.partition.raw_folder / file.name, file.digest, file.digest, period, file.url
+        )
+
     @cached_property
     def options(self) -> dict[str, str]:
-        if self.manifest and not (self.paths and self.bridges):
+        if not (self.paths and self.bridges) and self.manifest:
             return self.manifest.identity.options
         asked = {"bridges": self.bridges or bridge_selection.ALL}
         return {name: asked[name] for name in self.partition.source.options}
@@ -60,14 +74,17 @@ class Job:
     @cached_property
     def covering(self) -> Manifest | None:
         """The manifest, if it describes all that is asked for."""
-        known = self.manifest
-        is_covered = (
-            known
-            and self._has_asked_inputs(known)
+        return self.manifest if self.manifest and self.is_covered_by(self.manifest) else None
+
+    def is_covered_by(self, known: Manifest) -> bool:
+        return (
+            self._has_asked_inputs(known)
             and known.identity.format == self.partition.source.format
             and not (self.strict and known.identity.rejects)
         )
-        return known if is_covered else None
+
+    def accepts(self, made: Dump | None) -> bool:
+        return bool(made and made.format == dump.FORMAT and self.level in (None, made.level))
 
     def _has_asked_inputs(self, known: Manifest) -> bool:
         asked, held = {each.content for each in self.inputs}, known.identity.input_digests

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
+from importlib import import_module
 
 from backports import zstd
 
@@ -45,6 +46,13 @@ def metered(step: str) -> Iterator[Meter]:
         watcher.join()
 
 
+def preload(*modules: str) -> None:
+    """Import now what steps import late, so that forked workers do not each do it again."""
+    for module in ("psutil", *modules):
+        import_module(module)
+    tools()
+
+
 @cache
 def tools() -> dict[str, str]:
     from importlib.metadata import version
@@ -53,6 +61,7 @@ def tools() -> dict[str, str]:
         "netstrata": VERSION,
         "python": platform.python_version(),
         "sqlite": sqlite3.sqlite_version,
+        "apsw": version("apsw"),
         "zstd": zstd.zstd_version,
         "stem": version("stem"),
     }

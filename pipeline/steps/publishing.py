@@ -25,8 +25,7 @@ def _finish(job: Job, manifest: Manifest, meter: Meter) -> None:
 
 
 def _describes_dump(job: Job) -> bool:
-    made = job.covering and job.covering.identity.dump
-    return bool(made and made.format == dump.FORMAT and job.level in (None, made.level))
+    return bool(job.covering and job.accepts(job.covering.identity.dump))
 
 
 def _is_dumped(job: Job) -> bool:

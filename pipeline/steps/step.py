@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 
 from pipeline.errors import NetstrataError, explained
 from pipeline.progress import Progress, silent
 from pipeline.steps.adopt import adopt_strays
 from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter, metered, tools
+from pipeline.steps.provenance import Meter, metered, preload
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,7 @@ class Step:
     slow_imports: Callable[[Job], Sequence[str]] = lambda _: ()
 
     def preload(self, job: Job) -> None:
-        """Import now what `run` imports late, so that forked workers do not each do it again."""
-        for module in ("filelock", "psutil", *self.slow_imports(job)):
-            import_module(module)
-        tools()
+        preload(*self.slow_imports(job))
 
     def complete(self, job: Job) -> bool:
         """Whatever stands in the way of telling will be reported by `run`."""

@@ -1,16 +1,18 @@
-"""Places that datasets are published to."""
+"""Places that datasets are published to and read from."""
 
 import re
 from pathlib import Path
 
+from pipeline import http
 from pipeline.errors import UsageError
 from pipeline.stores.folder import FolderStore
-from pipeline.stores.store import Store
+from pipeline.stores.store import Mirror, Store
+from pipeline.stores.web import WebMirror
 
-__all__ = ["Store", "open_store"]
+__all__ = ["Mirror", "Store", "open_mirror", "open_store"]
 
 
-def open_store(url: str) -> Store:
+def open_store(url: str, may_be_public: bool = False) -> Store:
     """`s3://bucket/prefix`, or the path of a folder."""
     if not re.match(r"\w+:/", url):
         return FolderStore(Path(url).expanduser())
@@ -22,4 +24,9 @@ def open_store(url: str) -> Store:
         )
     from pipeline.stores.s3 import S3Store  # boto3 is slow to import
 
-    return S3Store(url)
+    return S3Store(url, may_be_public)
+
+
+def open_mirror(url: str) -> Mirror:
+    """A store or a web server's copy of one, with no way to write to it."""
+    return WebMirror(url) if http.is_url(url) else open_store(url, may_be_public=True)

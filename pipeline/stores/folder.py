@@ -1,13 +1,15 @@
 """A folder as a store."""
 
+import glob
 import hashlib
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pipeline import files
-from pipeline.errors import NetstrataError, UsageError, explained
+from pipeline.errors import NotFound, UsageError, explained
 from pipeline.progress import Progress
 from pipeline.stores.store import Overtaken, Store, Stored
 
@@ -24,7 +26,7 @@ class FolderStore(Store):
             raise UsageError(f"{self.url} is a file. Name a folder as the store.")
 
     def sizes(self, prefix: str = "") -> dict[str, int]:
-        paths = self._folder.glob(f"{prefix}*" if "/" in prefix else f"{prefix}*/*")
+        paths = self._folder.glob(glob.escape(prefix) + ("*" if "/" in prefix else "*/*"))
         return {
             f"{path.parent.name}/{path.name}": path.stat().st_size
             for path in paths
@@ -36,8 +38,7 @@ class FolderStore(Store):
         with explained(path):
             if not path.exists():
                 return None
-            if path.stat().st_size > limit:
-                raise NetstrataError(f"{path} is larger than the {files.size_text(limit)} allowed.")
+            self._refuse_above(limit, key, path.stat().st_size)
             content = path.read_bytes()
         return Stored(content, hashlib.sha256(content).hexdigest())
 
@@ -52,9 +53,13 @@ class FolderStore(Store):
             files.require_space(target.parent, path.stat().st_size)
             shutil.copyfile(path, draft)
 
-    @contextmanager
-    def local_copy(self, key: str, size: int, scratch: Path) -> Iterator[Path]:
-        yield self._folder / key
+    def download(self, key: str, part: Path, size: int, progress: Progress) -> None:
+        try:
+            with (self._folder / key).open("rb") as file, part.open("wb") as copy:
+                self._expect(size, os.fstat(file.fileno()).st_size)
+                shutil.copyfileobj(file, copy)
+        except FileNotFoundError as error:
+            raise NotFound(f"{self.place(key)} does not exist.") from error
 
     def delete(self, key: str) -> None:
         with self._writing(key) as path:

@@ -12,30 +12,39 @@ from pipeline.artifacts.manifest import Identity, Manifest
 from pipeline.artifacts.verify import check_digest
 from pipeline.errors import NetstrataError, damaged_input
 from pipeline.progress import Progress
-from pipeline.stores.store import Store
+from pipeline.stores import index
+from pipeline.stores.store import Mirror, Overtaken, Store
 
 
-def manifest_key(source: str, partition: str) -> str:
-    return f"{source}/{partition}{manifest.SUFFIX}"
+def manifest_key(folder: str, partition: str) -> str:
+    return f"{folder}/{partition}{manifest.SUFFIX}"
+
+
+def identity_key(identity: Identity) -> str:
+    return manifest_key(identity.folder or identity.source, identity.partition)
 
 
 def dump_key(identity: Identity) -> str:
-    sha256 = identity.dump.sha256 if identity.dump else ""
-    return f"{identity.source}/{identity.partition}.{sha256[:16]}{dump.SUFFIX}"
+    return f"{_stem(identity)}{identity.dump.sha256[:16] if identity.dump else ''}{dump.SUFFIX}"
 
 
-def read_manifest(store: Store, key: str) -> Manifest | None:
-    stored = store.read(key, manifest.SIZE_LIMIT)
-    return manifest.decode(stored.content, store.place(key)) if stored else None
+def _stem(identity: Identity) -> str:
+    return identity_key(identity).removesuffix(manifest.SUFFIX) + "."
+
+
+def read_manifest(mirror: Mirror, key: str) -> Manifest | None:
+    stored = mirror.read(key, manifest.SIZE_LIMIT)
+    return manifest.decode(stored.content, mirror.place(key)) if stored else None
 
 
 def is_published(store: Store, identity: Identity) -> bool:
-    found = read_manifest(store, manifest_key(identity.source, identity.partition))
+    found = read_manifest(store, identity_key(identity))
+    return bool(found and found.identity == identity and has_only_its_dump(store, identity))
+
+
+def has_only_its_dump(store: Store, identity: Identity) -> bool:
     return bool(
-        found
-        and identity.dump
-        and found.identity == identity
-        and _dumps(store, identity) == {dump_key(identity): identity.dump.size}
+        identity.dump and _dumps(store, identity) == {dump_key(identity): identity.dump.size}
     )
 
 
@@ -44,37 +53,47 @@ def publishing(
     store: Store, new: Manifest, dump_file: Path, replace: bool, progress: Progress
 ) -> Iterator[None]:
     """Upload the dump, let the caller finish the manifest, then upload that."""
-    identity = new.identity
+    identity, key = new.identity, identity_key(new.identity)
     if not new.history.verified:
         raise NetstrataError(f"{dump_file} is not verified, so it is not uploaded.")
     with damaged_input(dump_file):
         made = check_digest(dump_file, identity)
-    key = manifest_key(identity.source, identity.partition)
     old = store.read(key, manifest.SIZE_LIMIT)
     if old and not replace:
-        _refuse_loss(
-            manifest.decode(old.content, store.place(key)).identity, identity, store.place(key)
-        )
+        _refuse_loss(manifest.decode(old.content, store.place(key)).identity, identity, store)
     # Listed before the switch: a dump that arrives later may be the next publisher's.
     present = _dumps(store, identity)
-    if present.pop(dump_key(identity), None) != made.size or replace:
+    if present.pop(dump_key(identity), None) != made.size:
         store.upload(dump_file, dump_key(identity), progress)
+    index.add(store, key)
     yield
-    store.write(key, new.encode(), replaces=old)
+    try:
+        store.write(key, new.encode(), replaces=old)
+    except Overtaken:
+        winner = read_manifest(store, key)
+        if winner and winner.identity == identity:
+            return
+        if winner and dump_key(winner.identity) != dump_key(identity):
+            store.delete(dump_key(identity))
+        raise
     for superseded in present:
         store.delete(superseded)
+    if dump_key(identity) not in _dumps(store, identity) and (
+        (current := read_manifest(store, key)) and current.identity.dump == made
+    ):  # the publisher before us took it for an old one
+        store.upload(dump_file, dump_key(identity), progress)
 
 
 def _dumps(store: Store, identity: Identity) -> dict[str, int]:
-    sizes = store.sizes(f"{identity.source}/{identity.partition}.")
+    sizes = store.sizes(_stem(identity))
     return {key: size for key, size in sizes.items() if key.endswith(dump.SUFFIX)}
 
 
-def _refuse_loss(old: Identity, new: Identity, place: str) -> None:
+def _refuse_loss(old: Identity, new: Identity, store: Store) -> None:
+    place = store.place(identity_key(new))
     manifest.refuse_newer(place, old.format, new.format)
-    is_same_dump = old.dump and new.dump and old.dump.sha256 == new.dump.sha256
-    if not is_same_dump and (old.input_digests - new.input_digests or old.options != new.options):
+    if not new.includes(old):
         raise NetstrataError(
-            f"{place} was built from inputs or with options that this data folder lacks, so "
-            "uploading would lose published rows. Build those inputs too, or pass --replace."
+            f"{place} has inputs or options that the local partition lacks, so uploading would "
+            f"lose published rows. Add them with `netstrata pull {store.url}`, or pass --replace."
         )

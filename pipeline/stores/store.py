@@ -1,11 +1,11 @@
 """What a place that holds dumps and manifests can do."""
 
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.errors import NetstrataError
+from pipeline import files
+from pipeline.errors import DamagedError, NetstrataError
 from pipeline.progress import Progress
 
 
@@ -19,8 +19,12 @@ class Overtaken(NetstrataError):
         super().__init__(f"Another publisher has just replaced {place}. Run again.")
 
 
-class Store(ABC):
-    """Keys look like `SOURCE/PARTITION.manifest.json`."""
+class Denied(NetstrataError):
+    """The store does not allow this, and so says nothing of what it holds."""
+
+
+class Mirror(ABC):
+    """A store as a reader sees it. Keys look like `SOURCE/PARTITION.manifest.json`."""
 
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/") or url
@@ -28,17 +32,32 @@ class Store(ABC):
     def place(self, key: str) -> str:
         return f"{self.url}/{key}"
 
-    def check_usable(self, data: Path) -> None:
-        """Fail now if publishing from this data folder would fail later."""
-        self.sizes("netstrata")
-
     @abstractmethod
     def sizes(self, prefix: str = "") -> dict[str, int]:
-        """Of all keys that start with `prefix`."""
+        """Of all keys that start with `prefix`. Raises `Denied` where there is no listing."""
 
     @abstractmethod
     def read(self, key: str, limit: int) -> Stored | None:
         """A small object, or None where the store is certain that there is none."""
+
+    @abstractmethod
+    def download(self, key: str, part: Path, size: int, progress: Progress) -> None:
+        """Make `part` the object, which should have `size` bytes. Raises `NotFound` for none."""
+
+    def _refuse_above(self, limit: int, key: str, size: int) -> None:
+        if size > limit:
+            raise NetstrataError(f"{self.place(key)} is over the {files.size_text(limit)} allowed.")
+
+    @staticmethod
+    def _expect(expected: int, size: int) -> None:
+        if size != expected:
+            raise DamagedError(f"it has {size:,} bytes, and its manifest says {expected:,}")
+
+
+class Store(Mirror):
+    def check_usable(self, data: Path) -> None:
+        """Fail now if publishing from this data folder would fail later."""
+        self.sizes("index.json")
 
     @abstractmethod
     def write(self, key: str, content: bytes, replaces: Stored | None) -> None:
@@ -46,10 +65,6 @@ class Store(ABC):
 
     @abstractmethod
     def upload(self, path: Path, key: str, progress: Progress) -> None: ...
-
-    @abstractmethod
-    def local_copy(self, key: str, size: int, scratch: Path) -> AbstractContextManager[Path]:
-        """An object of a known size as a file, fetched into the folder `scratch` if need be."""
 
     @abstractmethod
     def delete(self, key: str) -> None: ...

@@ -7,7 +7,7 @@ import click
 
 from pipeline.errors import NetstrataError, UsageError, explained
 from pipeline.version import VERSION
-from tasks.cli import building, upkeep
+from tasks.cli import building, datasets, upkeep
 
 
 class _Commands(click.Group):
@@ -31,6 +31,9 @@ class _Commands(click.Group):
         building.demo,
         building.build,
         building.run,
+        building.pull,
+        datasets.merge,
+        datasets.carve,
         upkeep.verify,
         upkeep.status,
         upkeep.clean,

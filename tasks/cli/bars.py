@@ -38,10 +38,12 @@ def progress_bars(journal: Journal, partitions: int, last_step: str) -> Iterator
     )
     overall = bars.add_task(f"{partitions} partitions", total=partitions, visible=partitions > 1)
     running: dict[tuple[str, str], progress.TaskID] = {}
-    finished = threading.Event()
+    finished, seen = threading.Event(), 0
 
     def draw() -> None:
-        for event in journal.catch_up():
+        nonlocal seen
+        for event in journal.all(seen):
+            seen += 1
             key = event.partition, event.step
             if key not in running:
                 running[key] = bars.add_task(f"{event.partition}  {event.step:6}", total=1)

@@ -20,8 +20,7 @@ def demo(data: str) -> None:
     folder = Path(data)
     archives = tuple(map(str, write_archives(folder / "archives")))
     built, store = folder / "data", folder / "store"
-    parameters: dict[str, Any] = {"inputs": archives, "data": str(built), "to": str(store)}
-    run_and_report(Run(**parameters))
+    run_and_report(Run(**options.given(inputs=archives, data=str(built), to=str(store))))
     click.echo(
         f"\nThe databases are in {built}, and the published dumps in {store}. Try:\n"
         f"  netstrata status --data {built}\n"
@@ -38,32 +37,51 @@ def build(workers: int | None, scheduler: str | None, as_json: bool, **parameter
     \b
     netstrata build bridge-extra-infos-2022-10.tar.xz
     netstrata build recent/ metrics.log --bridges snowflake
+    netstrata build --months 2024-01..2024-06 --source snowflakes
     """
     from tasks.cli.runner import run_and_report
     from tasks.wrappers import Build
 
-    run_and_report(Build(**parameters), workers, scheduler, as_json)
+    run_and_report(Build(**options.given(**parameters)), workers, scheduler, as_json)
 
 
 @click.command()
 @options.building
 @options.to
-@click.option(
-    "--compression-level",
-    type=click.IntRange(1, 19),
-    metavar="N",
-    help="zstd's level for dumps, 1 to 19.",
-)
+@options.compression_level
 def run(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
     """Build, dump and verify, and upload when a store is given.
 
-    With no INPUT, this finishes every partition of the data folder.
+    With no INPUT, this fetches --months from CollecTor, or else finishes the data folder.
 
     \b
     netstrata run archives/ --to s3://my-bucket/tor
-    netstrata run --months 2022-09..2022-11 --to /srv/datasets
+    netstrata run --months previous..current --drop-raw --to /srv/datasets
     """
     from tasks.cli.runner import run_and_report
     from tasks.wrappers import Run
 
-    run_and_report(Run(**parameters), workers, scheduler, as_json)
+    run_and_report(
+        Run(**options.given(**parameters, shared=bool(scheduler))), workers, scheduler, as_json
+    )
+
+
+@click.command()
+@click.argument("store")
+@options.data()
+@options.selection
+@options.scheduling
+@options.as_json
+def pull(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
+    """Download, verify and restore published partitions.
+
+    STORE is s3://BUCKET/PREFIX, a folder, or the URL of a web server's copy of one.
+
+    \b
+    netstrata pull s3://their-bucket/tor --months 2024-01..2024-06
+    netstrata pull https://example.org/tor --source snowflakes
+    """
+    from tasks.cli.runner import run_and_report
+    from tasks.wrappers import Pull
+
+    run_and_report(Pull(**parameters), workers, scheduler, as_json)

@@ -17,6 +17,11 @@ def combined(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def given(**parameters: Any) -> dict[str, Any]:
+    """Where an option is left out, the task's own default and Luigi's configuration apply."""
+    return {name: value for name, value in parameters.items() if value not in (None, ())}
+
+
 def data(default: str = "data") -> Decorator:
     return click.option(
         "--data",
@@ -32,6 +37,9 @@ def data(default: str = "data") -> Decorator:
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 to = click.option("--to", default="", metavar="STORE", help="s3://BUCKET/PREFIX or a folder.")
+compression_level = click.option(
+    "--compression-level", type=click.IntRange(1, 19), metavar="N", help="zstd's level, 1 to 19."
+)
 selection = combined(
     click.option("--source", default="", metavar="NAME", help="Only this source."),
     click.option("--months", default="", metavar="RANGE", help="Only these: 2022-09..2022-11."),
@@ -56,6 +64,14 @@ building = combined(
     ),
     click.option("--replace", is_flag=True, help="Start each partition afresh from these inputs."),
     click.option("--strict", is_flag=True, help="Fail on any bad record or line."),
+    click.option(
+        "--collector",
+        envvar="NETSTRATA_COLLECTOR",
+        metavar="URL",
+        help="Where --months without INPUT fetches from.  [default: CollecTor]",
+    ),
+    click.option("--offline", is_flag=True, help="Select local months with --months; fetch none."),
+    click.option("--drop-raw", is_flag=True, help="Delete fetched files once they are built."),
     scheduling,
     as_json,
 )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import click
 import msgspec
@@ -11,15 +12,19 @@ from pipeline.files import size_text
 from pipeline.housekeeping import Status
 from pipeline.inputs.plan import Plan
 from pipeline.partition import Partition
-from pipeline.times import next_month
+from pipeline.times import ranges_text
 
 _EXAMPLES = 5
 _COLOURS = {"failed": "red", "damaged": "red", "stale": "yellow", "missing": "yellow"}
 
 
+def _harmless(text: str) -> str:
+    """File names and mirrors' answers are not ours, and must not steer the terminal."""
+    return re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", text)
+
+
 def say(message: str) -> None:
-    # File names and mirrors' answers are not ours, and must not steer the terminal.
-    click.echo(re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", message), err=True)
+    click.echo(_harmless(message), err=True)
 
 
 def print_json(result: object) -> None:
@@ -31,7 +36,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Seq
     for row in [header, *rows]:
         cells = [
             click.style(
-                cell.rjust(width) if name in right else cell.ljust(width),
+                _harmless(cell.rjust(width) if name in right else cell.ljust(width)),
                 fg=_COLOURS.get(cell),
                 bold=row is header,
             )
@@ -61,14 +66,8 @@ def print_statuses(statuses: Sequence[Status]) -> None:
 
 
 def say_gaps(gaps: Sequence[Partition]) -> None:
-    runs: list[list[Partition]] = []
-    for gap in gaps:
-        last = runs[-1][-1] if runs else None
-        if not last or (last.source, next_month(last.period)) != (gap.source, gap.period):
-            runs.append([])
-        runs[-1].append(gap)
-    for first, *rest in runs:
-        say(f"Missing: {first}{f'..{rest[-1].period}' if rest else ''}")
+    for source, group in groupby(gaps, lambda gap: gap.source):
+        say(f"Missing of {source.name}: {ranges_text(gap.period for gap in group)}")
 
 
 def say_problems(statuses: Iterable[Status], found: Plan) -> None:

@@ -81,7 +81,8 @@ def status(
 @options.selection
 @click.option("--databases", is_flag=True, help="Also databases that have a verified dump.")
 @click.option("--dumps", is_flag=True, help="Also dumps whose database is there.")
-def clean(data: str, source: str, months: str, databases: bool, dumps: bool) -> None:
+@click.option("--raw", is_flag=True, help="Also fetched files that are built.")
+def clean(data: str, source: str, months: str, databases: bool, dumps: bool, raw: bool) -> None:
     """Remove derived files, but never a row's last copy.
 
     Without options, this removes the files between stages.
@@ -100,7 +101,7 @@ def clean(data: str, source: str, months: str, databases: bool, dumps: bool) -> 
     if not Path(data).is_dir():
         raise UsageError(f"{data} does not exist. Name the data folder with --data.")
     partitions = list(plan((), Path(data), source, months).shares)
-    freed = 0
+    freed = sum(map(housekeeping.clean_raw, partitions)) if raw else 0
     for partition in partitions if databases or dumps else []:
         size = (housekeeping.clean_database if databases else housekeeping.clean_dump)(partition)
         if size is None:

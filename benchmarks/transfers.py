@@ -1,0 +1,79 @@
+"""Twelve dumps to and from MinIO, against boto3's managed transfer. Both sides hash once."""
+
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+import boto3
+
+from benchmarks.harness import REPEATS, scratch
+from benchmarks.inputs import full_year
+from pipeline.digests import digest
+from pipeline.progress import silent
+from pipeline.stores import open_store
+
+
+@contextmanager
+def _minio(folder: Path) -> Iterator[None]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    keys = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD")
+    os.environ |= dict.fromkeys(keys, "benchmark") | {
+        "AWS_ENDPOINT_URL": f"http://{address}",
+        "MINIO_BROWSER": "off",
+        "MINIO_UPDATE": "off",
+    }
+    with subprocess.Popen(
+        ["minio", "server", "--quiet", "--address", address, folder], stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            time.sleep(3)
+            yield
+        finally:
+            server.kill()
+
+
+def main() -> None:
+    dumps, folder = sorted(full_year().glob("bridge-extra-infos/*.sql.zst")), scratch()
+    copy, keys = folder / "copy", map(str, count())
+    with _minio(folder / "objects"):
+        s3, store = boto3.client("s3"), open_store("s3://benchmark")
+        s3.create_bucket(Bucket="benchmark")
+        for dump in dumps:
+            store.upload(dump, dump.name, silent)
+
+        def seconds(move: Callable[[Path], object]) -> float:
+            start = time.perf_counter()
+            for dump in dumps:
+                copy.unlink(missing_ok=True)
+                move(dump)
+                digest(dump)
+            return time.perf_counter() - start
+
+        def compare(
+            what: str, theirs: Callable[[Path], object], ours: Callable[[Path], object]
+        ) -> None:
+            pairs = [(seconds(theirs), seconds(ours)) for _ in range(2 * REPEATS + 1)]
+            baseline, own = map(median, zip(*pairs, strict=True))
+            print(f"{what:10} boto3 {baseline:.2f} s, ours {own:.2f} s: {own / baseline:.2f} x")
+
+        compare(
+            "upload",
+            lambda dump: s3.upload_file(str(dump), "benchmark", next(keys)),
+            lambda dump: store.upload(dump, next(keys), silent),
+        )
+        compare(
+            "download",
+            lambda dump: s3.download_file("benchmark", dump.name, str(copy)),
+            lambda dump: store.download(dump.name, copy, dump.stat().st_size, silent),
+        )
+    scratch()

@@ -1,0 +1,1 @@
+"""Daily dumps out of any growing SQLite database."""

@@ -1,0 +1,119 @@
+"""Which of CollecTor's files make up a month, from its index."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cache
+from pathlib import PurePosixPath
+
+import msgspec
+
+from pipeline import http, registry
+from pipeline.compression import decompressed
+from pipeline.digests import Digest
+from pipeline.errors import DamagedError, NetstrataError, NotFound, UsageError
+from pipeline.source import Source
+
+DEFAULT_URL = "https://collector.torproject.org"
+
+_INDEX_LIMIT = 64 << 20  # unpacked; it was 2 MB in 2022
+_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_PINNED = re.compile(r"(.+/\w[\w.-]*)#sha256=([0-9a-f]{64})&size=(\d+)")
+_LATE = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """A file's URL and the content that it must have. As text, it is an input like a path."""
+
+    url: str
+    digest: Digest
+
+    @classmethod
+    def parse(cls, text: str) -> "RemoteFile":
+        if not (match := _PINNED.fullmatch(text)):
+            raise UsageError("To fetch from CollecTor, give --months and no input.")
+        return cls(http.base_url(match[1]), Digest(match[2], int(match[3])))
+
+    def __str__(self) -> str:
+        return f"{self.url}#sha256={self.digest.sha256}&size={self.digest.size}"
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.url).name
+
+
+class _File(msgspec.Struct):
+    path: str
+    size: int
+    last_modified: str = ""
+    types: list[str] = []
+    first_published: str = ""
+    last_published: str = ""
+    sha256: bytes = b""  # base64 in the index
+
+
+class _Folder(msgspec.Struct):
+    path: str
+    files: list[_File] = []
+    directories: list["_Folder"] = []
+
+
+Listing = dict[tuple[Source, str], list[RemoteFile]]  # by source and month
+
+
+@cache
+def listing(url: str) -> Listing:
+    """Each month's archive and recent files. Read once, so that a run sees one state."""
+    base, found = http.base_url(url), defaultdict(list)
+    for folders, file in _files(_index(base), ()):
+        if len(file.sha256) == 32 and all(map(_NAME.fullmatch, [*folders, file.path])):
+            remote = RemoteFile(
+                "/".join([base, *folders, file.path]), Digest(file.sha256.hex(), file.size)
+            )
+            for source in registry.SOURCES:
+                for month in _months(source, folders, file):
+                    found[source, month].append(remote)
+    return dict(found)
+
+
+def _index(base: str) -> _Folder:
+    url = f"{base}/index/index.json"
+    try:
+        try:
+            packed = http.read(f"{url}.xz", _INDEX_LIMIT)
+        except NotFound:
+            packed = http.read(url, _INDEX_LIMIT)
+        content = b""
+        for block in decompressed([packed]):
+            if len(content := content + block) > _INDEX_LIMIT:
+                raise DamagedError(f"it unpacks to over {_INDEX_LIMIT >> 20} MiB")
+        return msgspec.json.decode(content, type=_Folder)
+    except (DamagedError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise NetstrataError(
+            f"{url} is not CollecTor's index ({error}). Check --collector."
+        ) from error
+
+
+def _files(folder: _Folder, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _File]]:
+    yield from ((above, file) for file in folder.files)
+    for inner in folder.directories:
+        yield from _files(inner, (*above, inner.path))
+
+
+def _months(source: Source, folders: Sequence[str], file: _File) -> set[str]:
+    if folders[:1] == ("archive",):
+        match = re.fullmatch(rf"{source.name}-({source.period_pattern})\.tar(\.\w+)?", file.path)
+        return {match[1]} if match else set()
+    is_ours = any(kind.partition(" ")[0] in (source.name, *source.aliases) for kind in file.types)
+    if folders[:1] != ("recent",) or not is_ours:
+        return set()
+    # A recent file stands in for its last few days only. Some repeat years, which archives have.
+    try:
+        written = date.fromisoformat(file.last_modified[:10])
+    except ValueError:
+        return set()
+    months = {f"{written - _LATE:%Y-%m}", f"{written:%Y-%m}"}
+    return {m for m in months if file.first_published[:7] <= m <= (file.last_published[:7] or m)}
