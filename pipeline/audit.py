@@ -28,8 +28,9 @@ class Subject:
     name: str
 
     @property
-    def month(self) -> str:
-        return match[0] if (match := re.search(r"\d{4}-\d\d", self.name)) else ""
+    def period(self) -> str:
+        match = re.search(r"\d{4}-\d\d(-\d\d)?", self.name)
+        return match[0] if match else self.name
 
     def local(self, suffix: str) -> Path | None:
         """A file under the name that it has in a data folder."""

@@ -12,7 +12,7 @@ from pipeline.artifacts.manifest import Span
 from pipeline.errors import NetstrataError, explained
 from pipeline.partition import Partition, file_cache, stages_folder
 from pipeline.steps import BUILD, DUMP, UPLOAD, VERIFY, Job
-from pipeline.times import month_range
+from pipeline.times import covering
 
 _GOOD_STATES = ("uploaded", "verified", "dumped", "built")
 
@@ -77,14 +77,15 @@ def _state(job: Job) -> str:
     return next((state for state, step in steps if step.is_done(job)), "missing")
 
 
-def gaps(partitions: Iterable[Partition], months: list[str] | None) -> list[Partition]:
-    """The months that each source lacks, of those asked for or else from its first to its last."""
+def gaps(partitions: Iterable[Partition], asked: list[str] | None) -> list[Partition]:
+    """The periods that each source lacks, of those asked for or else from its first to its last."""
     missing = []
     for source, group in groupby(partitions, lambda partition: partition.source):
-        present = {partition.period: partition for partition in group}
-        data = next(iter(present.values())).data
-        wanted = months or month_range(f"{min(present)}..{max(present)}")
-        missing += [Partition(data, source, month) for month in wanted if month not in present]
+        if source.is_continuous:
+            present = {partition.period: partition for partition in group}
+            some = next(iter(present.values()))
+            wanted = covering(asked or sorted(present), like=some.period)
+            missing += [Partition(some.data, source, p) for p in wanted if p not in present]
     return missing
 
 

@@ -38,8 +38,8 @@ class Partition:
             if period := source.period_of(name):
                 return cls(data, source, period)
         raise UsageError(
-            f"{name!r} is not a partition. Write a source ({registry.names()}) and a month, "
-            "as in snowflakes-2022-10."
+            f"{name!r} is not a partition. Write a source ({registry.names()}) and its month "
+            "or day, as in snowflakes-2022-10."
         )
 
     @classmethod

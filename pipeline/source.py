@@ -39,7 +39,8 @@ class Source(ABC):
     name: str  # of its folder, and the start of its partitions' names
     aliases: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # the build options that change its rows
-    period_pattern: str
+    period_pattern: str  # of a month or a day
+    is_continuous: bool = True  # every period is expected, so that `status` reports gaps
     public_name: re.Pattern[str]  # file and member names that are safe to publish
     tables: str  # SQL
     indexes: str = ""  # SQL, run once the tables are full

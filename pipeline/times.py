@@ -1,7 +1,7 @@
 """UTC times as Unix seconds and as the `YYYY-MM-DD HH:MM:SS` text of descriptors and tables."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 
 from pipeline.errors import UsageError
@@ -9,6 +9,7 @@ from pipeline.lookup_table import LookupTable
 
 DAY = 86_400
 MONTH_PATTERN = r"\d{4}-(?:0[1-9]|1[0-2])"
+DAY_PATTERN = rf"{MONTH_PATTERN}-(?:0[1-9]|[12]\d|3[01])"
 _EPOCH = date(1970, 1, 1)
 
 # Millions of times fall on a few dates, and `datetime` takes three times as long over each.
@@ -42,14 +43,72 @@ def next_month(month: str) -> str:
     return f"{year:04}-{index + 1:02}"
 
 
-def ranges_text(months: Iterable[str]) -> str:
-    """Months as they are typed: `2022-01..2022-03, 2022-07`."""
+def following(period: str) -> str:
+    """The next month after a month, or the next day after a day."""
+    return str(date.fromisoformat(period) + timedelta(1)) if period[7:] else next_month(period)
+
+
+def between(first: str, last: str) -> list[str]:
+    """Months or days, with both ends."""
+    periods = [first]
+    while periods[-1] < last:
+        periods.append(following(periods[-1]))
+    return periods
+
+
+def covering(periods: Sequence[str], like: str) -> list[str]:
+    """All months, or all days where `like` is one, from the first of `periods` to the last."""
+    first, last = periods[0], periods[-1]
+    if not like[7:]:
+        return between(first[:7], last[:7])
+    if first[7:]:
+        return between(first, last)
+    return between(f"{first}-01", f"{next_month(last)}-01")[:-1]
+
+
+def is_day(text: str) -> bool:
+    try:
+        return bool(re.fullmatch(DAY_PATTERN, text) and date.fromisoformat(text))
+    except ValueError:
+        return False
+
+
+def is_asked(period: str, asked: Sequence[str] | None) -> bool:
+    """Whether a month or a day has time in common with a range of either. No range is all time."""
+    if not asked:
+        return True
+    shared = min(len(period), len(asked[0]))
+    return asked[0][:shared] <= period[:shared] <= asked[-1][:shared]
+
+
+def ranges_text(periods: Iterable[str]) -> str:
+    """Months or days as they are typed: `2022-01..2022-03, 2022-07`."""
     runs: list[list[str]] = []
-    for month in sorted(set(months)):
-        if not runs or next_month(runs[-1][-1]) != month:
+    for period in sorted(set(periods)):
+        if not runs or following(runs[-1][-1]) != period:
             runs.append([])
-        runs[-1].append(month)
+        runs[-1].append(period)
     return ", ".join(f"{run[0]}..{run[-1]}" if run[1:] else run[0] for run in runs)
+
+
+def period_range(months: str, days: str) -> list[str] | None:
+    """What `--months` or `--days` asks for, or None where neither is given."""
+    if months and days:
+        raise UsageError("Choose --months or --days, not both.")
+    return month_range(months) if months else day_range(days) if days else None
+
+
+def day_range(text: str) -> list[str]:
+    """The days of `2022-10-01..2022-10-07`, both ends included. One day is a range too."""
+    first, dots, last = text.strip().partition("..")
+    last = last if dots else first
+    if not (is_day(first) and is_day(last)):
+        raise UsageError(
+            f"{text!r} is not a range of days. Write 2022-10-04 or 2022-10-01..2022-10-07."
+        )
+    if first > last:
+        raise UsageError(f"The days {text} run backwards. Write {last}..{first}.")
+    return between(first, last)
 
 
 def month_range(text: str) -> list[str]:
@@ -66,7 +125,4 @@ def month_range(text: str) -> list[str]:
     first, last = match[1], match[2] or match[1]
     if first > last:
         raise UsageError(f"The months {text} run backwards. Write {last}..{first}.")
-    months = [first]
-    while months[-1] != last:
-        months.append(next_month(months[-1]))
-    return months
+    return between(first, last)

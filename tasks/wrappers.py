@@ -13,6 +13,7 @@ from pipeline.inputs import collector
 from pipeline.inputs.plan import Plan, Share, plan, plan_fetch, plan_pull
 from pipeline.partition import Partition
 from pipeline.stores import open_store
+from pipeline.times import period_range
 from tasks import settings
 from tasks.base import BuildOptions, DataTask, DumpOptions, PartitionTask, UrlParameter
 from tasks.cluster import PublishPartition
@@ -56,6 +57,7 @@ class Wrapper(DataTask):
 class _Selecting(Wrapper):
     source = luigi.Parameter(default="", description="Only this source")
     months = luigi.Parameter(default="", description="Only these, as in 2022-09..2022-11")
+    days = luigi.Parameter(default="", description="Or these, as in 2022-10-01..2022-10-07")
 
 
 class _Fetching(BuildOptions):
@@ -73,16 +75,17 @@ class Build(_Fetching, _Selecting):
 
     def check_call(self) -> None:
         settings.select_bridges(self.bridges)
+        period_range(self.months, self.days)
         if self.replace and not self.inputs and not self.fetches:
             raise UsageError("--replace needs the inputs to build from.")
 
     def plan(self) -> Plan:
         if self.fetches:
             return plan_fetch(self.collector, Path(self.data), self.source, self.months)
-        found = plan(self.inputs, Path(self.data), self.source, self.months)
+        found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
         if not found.shares and not found.problems:
             where = "The inputs have" if self.inputs else f"{self.data} has"
-            what = " ".join(filter(None, [self.source, self.months])) or "any source"
+            what = " ".join(filter(None, [self.source, self.months, self.days])) or "any source"
             raise UsageError(
                 f"{where} nothing of {what}. Name the archives, files or folders to build, or "
                 "give only --months to fetch them from CollecTor."
@@ -121,7 +124,7 @@ class Pull(_Selecting):
     store = UrlParameter(description="s3://BUCKET/PREFIX, a folder or a web mirror's URL")
 
     def plan(self) -> Plan:
-        return plan_pull(self.store, Path(self.data), self.source, self.months)
+        return plan_pull(self.store, Path(self.data), self.source, self.months, self.days)
 
     def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
         return [self.like(DownloadDump, partition=str(partition))]

@@ -16,7 +16,7 @@ from pipeline.inputs.survey import Unrecognised, named_period, survey
 from pipeline.partition import DATABASE_SUFFIX, Partition, stages_folder
 from pipeline.source import Input, Source
 from pipeline.stores import index, open_mirror
-from pipeline.times import month_range, ranges_text
+from pipeline.times import is_asked, period_range, ranges_text
 
 _OUTPUTS = (DATABASE_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
 
@@ -38,27 +38,28 @@ class Share:
 class Plan:
     data: Path
     source: Source | None
-    months: list[str] | None
+    periods: list[str] | None  # the months or the days asked for
     shares: dict[Partition, Share] = field(default_factory=lambda: defaultdict(Share))
     problems: list[str] = field(default_factory=list)  # with files that name no partition
     passed_over: list[str] = field(default_factory=list)  # files in folders, of no source
 
     @classmethod
-    def selecting(cls, data: Path, source: str, months: str) -> "Plan":
-        return cls(
-            data,
-            registry.source_named(source) if source else None,
-            month_range(months) if months else None,
-        )
+    def selecting(cls, data: Path, source: str, months: str, days: str = "") -> "Plan":
+        named = registry.source_named(source) if source else None
+        return cls(data, named, period_range(months, days))
 
     def narrowed(self, origin: str | None = None) -> "Plan":
-        """Only the source and months asked for. An `origin` should have each of those months."""
+        """Only the source and periods asked for. An `origin` should have each of those periods."""
         offered = sorted((p for p in self.shares if self.source in (None, p.source)), key=str)
-        chosen = [p for p in offered if not self.months or p.period[:7] in self.months]
+        chosen = [p for p in offered if is_asked(p.period, self.periods)]
         self.shares = {partition: self.shares[partition] for partition in chosen}
-        lacking = sorted(set(self.months or ()) - {p.period[:7] for p in chosen})
+        lacking = [
+            period
+            for period in (self.periods or () if origin else ())
+            if not any(is_asked(p.period, [period]) for p in chosen)
+        ]
         if origin and (lacking or not chosen):
-            has = ranges_text(p.period[:7] for p in offered) or "no month"
+            has = ranges_text(p.period[:7] for p in offered if p.period[0].isdigit()) or "no month"
             what = " ".join(
                 filter(None, [self.source.name if self.source else "", ranges_text(lacking)])
             )
@@ -114,9 +115,11 @@ class Plan:
         return None
 
 
-def plan(paths: Iterable[str], data: Path, source: str = "", months: str = "") -> Plan:
+def plan(
+    paths: Iterable[str], data: Path, source: str = "", months: str = "", days: str = ""
+) -> Plan:
     """With no paths, the partitions that the data folder has."""
-    result = Plan.selecting(data, source, months)
+    result = Plan.selecting(data, source, months, days)
     for path in (paths := list(paths)):
         if http.is_url(path):
             raise UsageError("An input is a local file. To fetch, give --months and no input.")
@@ -133,8 +136,8 @@ def plan_fetch(url: str, data: Path, source: str, months: str) -> Plan:
     return result.narrowed(origin=url)
 
 
-def plan_pull(url: str, data: Path, source: str, months: str) -> Plan:
-    result = Plan.selecting(data, source, months)
+def plan_pull(url: str, data: Path, source: str, months: str, days: str = "") -> Plan:
+    result = Plan.selecting(data, source, months, days)
     for key in index.manifest_keys(open_mirror(url)):
         try:
             name = Path(key).name.removesuffix(manifest.SUFFIX)

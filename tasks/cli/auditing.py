@@ -8,7 +8,7 @@ from pipeline.artifacts.manifest import Verification
 from pipeline.audit import Subject, audit, subjects
 from pipeline.errors import NetstrataError
 from pipeline.registry import source_named
-from pipeline.times import month_range
+from pipeline.times import is_asked, period_range
 from tasks import events
 from tasks.cli import output
 from tasks.cli.bars import progress_bars
@@ -21,13 +21,13 @@ class _Result(msgspec.Struct):
     problem: str | None = None
 
 
-def audit_and_report(place: str, source: str, months: str, as_json: bool) -> None:
+def audit_and_report(place: str, source: str, months: str, days: str, as_json: bool) -> None:
     prefix = f"{source_named(source).name}-" if source else ""
-    wanted = month_range(months) if months else None
+    wanted = period_range(months, days)
     chosen = [
         subject
         for subject in subjects(place)
-        if subject.name.startswith(prefix) and (not wanted or subject.month in wanted)
+        if subject.name.startswith(prefix) and is_asked(subject.period, wanted)
     ]
     with events.recording() as journal, progress_bars(journal, len(chosen), "verify"):
         results = list(map(_audit, chosen))

@@ -43,6 +43,7 @@ compression_level = click.option(
 selection = combined(
     click.option("--source", default="", metavar="NAME", help="Only this source."),
     click.option("--months", default="", metavar="RANGE", help="Only these: 2022-09..2022-11."),
+    click.option("--days", default="", metavar="RANGE", help="Or these: 2022-10-01..2022-10-07."),
 )
 workers = click.option(
     "--workers", type=click.IntRange(1), metavar="N", help="Tasks at once.  [default: one a core]"

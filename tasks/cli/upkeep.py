@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from pipeline.errors import NetstrataError, UsageError
-from pipeline.times import month_range
 from tasks.cli import options
 
 
@@ -14,7 +13,7 @@ from tasks.cli import options
 @click.argument("place", metavar="PATH_OR_STORE")
 @options.selection
 @options.as_json
-def verify(place: str, source: str, months: str, as_json: bool) -> None:
+def verify(place: str, source: str, months: str, days: str, as_json: bool) -> None:
     """Restore dumps and check them against their manifests.
 
     PATH_OR_STORE is a store, a data folder, or one dump or manifest.
@@ -25,7 +24,7 @@ def verify(place: str, source: str, months: str, as_json: bool) -> None:
     """
     from tasks.cli.auditing import audit_and_report
 
-    audit_and_report(place, source, months, as_json)
+    audit_and_report(place, source, months, days, as_json)
 
 
 @click.command()
@@ -35,7 +34,7 @@ def verify(place: str, source: str, months: str, as_json: bool) -> None:
 @options.to
 @options.as_json
 def status(
-    inputs: tuple[str, ...], data: str, source: str, months: str, to: str, as_json: bool
+    inputs: tuple[str, ...], data: str, source: str, months: str, days: str, to: str, as_json: bool
 ) -> None:
     """Show which partitions exist, and which are stale or missing.
 
@@ -53,7 +52,7 @@ def status(
 
     if to:
         open_store(to).check_usable(Path(data))
-    found = plan(inputs, Path(data), source, months)
+    found = plan(inputs, Path(data), source, months, days)
     if not found.shares and not found.problems:
         raise NetstrataError(
             f"{data} has no such partitions. Build some with `netstrata build ARCHIVE`, or name "
@@ -63,7 +62,7 @@ def status(
         housekeeping.status(Job(partition, share.paths, bridges=None, store=to or None))
         for partition, share in found.shares.items()
     ]
-    gaps = housekeeping.gaps(found.shares, month_range(months) if months else None)
+    gaps = housekeeping.gaps(found.shares, found.periods)
     if as_json:
         missing = [str(partition) for partition in gaps]
         output.print_json({"partitions": statuses, "gaps": missing, "problems": found.problems})
@@ -72,7 +71,7 @@ def status(
     output.say_gaps(gaps)
     output.say_problems(statuses, found)
     is_complete = all(each.state == "uploaded" if to else each.is_good for each in statuses)
-    if not is_complete or found.problems or (months and gaps):
+    if not is_complete or found.problems or (found.periods and gaps):
         sys.exit(1)
 
 
@@ -82,7 +81,9 @@ def status(
 @click.option("--databases", is_flag=True, help="Also databases that have a verified dump.")
 @click.option("--dumps", is_flag=True, help="Also dumps whose database is there.")
 @click.option("--raw", is_flag=True, help="Also fetched files that are built.")
-def clean(data: str, source: str, months: str, databases: bool, dumps: bool, raw: bool) -> None:
+def clean(
+    data: str, source: str, months: str, days: str, databases: bool, dumps: bool, raw: bool
+) -> None:
     """Remove derived files, but never a row's last copy.
 
     Without options, this removes the files between stages.
@@ -100,7 +101,7 @@ def clean(data: str, source: str, months: str, databases: bool, dumps: bool, raw
         raise UsageError("Choose --databases or --dumps: one of them has to keep the rows.")
     if not Path(data).is_dir():
         raise UsageError(f"{data} does not exist. Name the data folder with --data.")
-    partitions = list(plan((), Path(data), source, months).shares)
+    partitions = list(plan((), Path(data), source, months, days).shares)
     freed = sum(map(housekeeping.clean_raw, partitions)) if raw else 0
     for partition in partitions if databases or dumps else []:
         size = (housekeeping.clean_database if databases else housekeeping.clean_dump)(partition)
@@ -108,5 +109,5 @@ def clean(data: str, source: str, months: str, databases: bool, dumps: bool, raw
             kept = partition.database if databases else partition.dump
             say(f"Kept {kept}: it has no verified copy.")
         freed += size or 0
-    freed += housekeeping.clean_stages(Path(data), partitions if source or months else None)
+    freed += housekeeping.clean_stages(Path(data), partitions if source or months or days else None)
     say(f"Freed {size_text(freed)}.")
