@@ -15,6 +15,7 @@ from pipeline.artifacts.manifest import InputReport, Span
 from pipeline.artifacts.merge import MergeRules
 from pipeline.digests import Digest
 from pipeline.inputs.containers import Piece
+from pipeline.options import Option
 from pipeline.progress import Progress
 from pipeline.sqlite import Rows
 
@@ -38,7 +39,7 @@ class Parsed(msgspec.Struct):
 class Source(ABC):
     name: str  # of its folder, and the start of its partitions' names
     aliases: tuple[str, ...] = ()
-    options: tuple[str, ...] = ()  # the build options that change its rows
+    options: tuple[Option, ...] = ()
     period_pattern: str  # of a month or a day
     is_continuous: bool = True  # every period is expected, so that `status` reports gaps
     public_name: re.Pattern[str]  # file and member names that are safe to publish

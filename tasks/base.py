@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import luigi
 
+from pipeline import registry
 from pipeline.errors import NetstrataError
 from pipeline.partition import Partition
 from pipeline.steps import Job, Step
@@ -74,11 +75,18 @@ class BuildOptions(DataTask):
     strict = luigi.BoolParameter(description="Fail on any bad record or line")
     drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")
 
+    def typed_options(self) -> dict[str, str]:
+        """Each source's options that are given, from the parameters of their names."""
+        names = (option.name for source in registry.SOURCES for option in source.options)
+        typed = {name: str(getattr(self, name.replace("-", "_"))) for name in names}
+        typed["bridges"] = settings.select_bridges(self.bridges)  # groups are Luigi's to know
+        return {name: text for name, text in typed.items() if text}
+
     def job_for(self, partition: str) -> Job:
         return Job(
             Partition.named(Path(self.data), partition),
             tuple(self.inputs),
-            settings.select_bridges(self.bridges),
+            self.typed_options(),
             self.replace,
             self.strict,
             level=getattr(self, "compression_level", None),

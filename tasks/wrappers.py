@@ -8,13 +8,13 @@ from typing import Any
 
 import luigi
 
+from pipeline import registry
 from pipeline.errors import NetstrataError, UsageError
 from pipeline.inputs import collector
 from pipeline.inputs.plan import Plan, Share, plan, plan_fetch, plan_pull
 from pipeline.partition import Partition
 from pipeline.stores import open_store
 from pipeline.times import period_range
-from tasks import settings
 from tasks.base import BuildOptions, DataTask, DumpOptions, PartitionTask, UrlParameter
 from tasks.cluster import PublishPartition
 from tasks.partitions import BuildDatabase, DownloadDump, UploadDump, VerifyDump
@@ -74,7 +74,9 @@ class Build(_Fetching, _Selecting):
         return bool(self.months and not self.inputs and not self.offline)
 
     def check_call(self) -> None:
-        settings.select_bridges(self.bridges)
+        typed = self.typed_options()
+        for option in (option for source in registry.SOURCES for option in source.options):
+            option.check(typed.get(option.name, ""))
         period_range(self.months, self.days)
         if self.replace and not self.inputs and not self.fetches:
             raise UsageError("--replace needs the inputs to build from.")

@@ -54,7 +54,7 @@ def _parse(job: Job, meter: Meter, progress: Progress) -> list[str]:
     copy = job.base.history.database.size if job.base else 0
     files.require_space(partition.data, incoming * _PARSE_GROWTH + copy)
     with files.replacing(job.stage_file(_PARSED)) as draft:
-        parsed = partition.source.parse(job.pending, job.options, draft, progress)
+        parsed = partition.source.parse(job.pending, job.parse_options, draft, progress)
     _write_note(job, _PARSED, _Note(parsed, [meter()]))
     return []
 

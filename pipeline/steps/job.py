@@ -1,18 +1,19 @@
 """What is asked of one partition, and how much of that it already has."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pipeline import bridges as bridge_selection
 from pipeline import http
 from pipeline.artifacts import dump
 from pipeline.artifacts.manifest import Dump, Manifest
 from pipeline.errors import NetstrataError, UsageError
 from pipeline.inputs.collector import RemoteFile
 from pipeline.inputs.plan import Share, plan
-from pipeline.partition import Partition
+from pipeline.options import Option
+from pipeline.partition import Partition, file_cache
 from pipeline.source import Input
 from pipeline.version import VERSION
 
@@ -23,7 +24,8 @@ class Job:
 
     partition: Partition
     paths: tuple[str, ...] = ()  # none: finish what the partition has
-    bridges: str | None = bridge_selection.ALL  # none: whichever it has
+    # The source's options as they were typed. None: whichever the partition has.
+    typed: Mapping[str, str] | None = field(default_factory=dict)
     replace: bool = False
     strict: bool = False
     level: int | None = None  # none: any dump will do
@@ -66,10 +68,28 @@ class Job:
 
     @cached_property
     def options(self) -> dict[str, str]:
-        if not (self.paths and self.bridges) and self.manifest:
-            return self.manifest.identity.options
-        asked = {"bridges": self.bridges or bridge_selection.ALL}
-        return {name: asked[name] for name in self.partition.source.options}
+        """As a manifest has them. With no inputs, one that is left out is the partition's own."""
+        options, typed = self.partition.source.options, self.typed or {}
+        values = {option.name: option.default for option in options}
+        if self.manifest and (self.typed is None or not self.paths):
+            values = self.manifest.identity.options
+        return values | {
+            option.name: self._stored(option, text)
+            for option in options
+            if (text := typed.get(option.name)) and text != option.default
+        }
+
+    def _stored(self, option: Option, text: str) -> str:
+        value = option.spelt(text)
+        if option.names_file:
+            return file_cache(self.partition.data).digest(Path(value)).sha256
+        return value
+
+    @property
+    def parse_options(self) -> dict[str, str]:
+        """With a file's path in place of its hash."""
+        files = {option.name for option in self.partition.source.options if option.names_file}
+        return self.options | {name: v for name, v in (self.typed or {}).items() if name in files}
 
     @cached_property
     def covering(self) -> Manifest | None:
@@ -105,12 +125,12 @@ class Job:
             return (
                 known if self._has_asked_inputs(known) and partition.has_database(known) else None
             )
-        for name, asked in self.options.items():
-            if (built := known.identity.options.get(name, "")) != asked:
-                built, asked = map(bridge_selection.describe, (built, asked))
+        for option in partition.source.options:
+            built, asked = (o.get(option.name, "") for o in (known.identity.options, self.options))
+            if built != asked:
                 raise NetstrataError(
-                    f"{partition} was built with --{name} {built}, not {asked}. Pass --{name} "
-                    f"{built} to add to it, or --replace with all of its inputs to start it afresh."
+                    f"{partition} was built {option.difference(built, asked)} to add to it, or "
+                    "--replace with all of its inputs to start it afresh."
                 )
         if partition.has_database(known):
             return known

@@ -109,9 +109,10 @@ def _own_rows(job: Job, found: Manifest) -> Manifest | None:
     if not ours or ours.history.pulled == _origin(job) or found.identity.includes(ours.identity):
         return None
     if ours.identity.options != found.identity.options:
+        differing = ours.identity.options.items() ^ found.identity.options.items()
         raise NetstrataError(
-            f"{job.partition} was built here with another --bridges than the store's. Pull into "
-            "another --data folder, or remove the partition's files."
+            f"{job.partition} was built here with another --{min(differing)[0]} than the store's. "
+            "Pull into another --data folder, or remove the partition's files."
         )
     return job.base
 

@@ -59,7 +59,7 @@ def status(
             "another folder with --data."
         )
     statuses = [
-        housekeeping.status(Job(partition, share.paths, bridges=None, store=to or None))
+        housekeeping.status(Job(partition, share.paths, typed=None, store=to or None))
         for partition, share in found.shares.items()
     ]
     gaps = housekeeping.gaps(found.shares, found.periods)

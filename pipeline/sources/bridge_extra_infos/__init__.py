@@ -4,8 +4,9 @@ import re
 import sqlite3
 from collections.abc import Iterable
 
-from pipeline import sqlite
+from pipeline import bridges, sqlite
 from pipeline.artifacts.merge import MergeRules
+from pipeline.options import Option
 from pipeline.sources.bridge_extra_infos import samples
 from pipeline.sources.bridge_extra_infos.factor import instance_rows
 from pipeline.sources.bridge_extra_infos.frame import NOT_SANITISED
@@ -17,7 +18,7 @@ from pipeline.tor.source import Scanner, TorSource
 class BridgeExtraInfos(TorSource):
     name = "bridge-extra-infos"
     aliases = ("bridge-extra-info",)
-    options = ("bridges",)
+    options = (Option("bridges", bridges.ALL, shown=bridges.describe),)
     first_keyword = "extra-info"
     month_keyword = "published"
     public_name = re.compile(
