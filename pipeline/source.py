@@ -12,7 +12,7 @@ import msgspec
 
 from pipeline import sqlite
 from pipeline.artifacts.manifest import InputReport, Span
-from pipeline.artifacts.merge import MergeRules
+from pipeline.artifacts.merge import MergeRules, add_units
 from pipeline.digests import Digest
 from pipeline.inputs.containers import Piece
 from pipeline.options import Option
@@ -46,7 +46,7 @@ class Source(ABC):
     tables: str  # SQL
     indexes: str = ""  # SQL, run once the tables are full
     migrations: Sequence[str] = ()  # SQL from each format to the next
-    rules: MergeRules
+    rules: MergeRules = MergeRules()
     cross_check_imports: Sequence[str] = ()  # modules that `cross_check` loads on first use
 
     @property
@@ -72,6 +72,15 @@ class Source(ABC):
         with closing(sqlite3.connect(":memory:")) as model:
             self.create_tables(model)
             return set(sqlite.tables(model)) <= set(sqlite.tables(connection))
+
+    def add_rows(self, connection: sqlite3.Connection) -> None:
+        """From the attached database `other`, with the same result in any order."""
+        add_units(connection, self.rules)
+
+    def merge(self, connection: sqlite3.Connection, other: Path) -> None:
+        with sqlite.transaction(connection, other):
+            self.add_rows(connection)
+            sqlite.run(connection, self.rules.tidy)
 
     @abstractmethod
     def recognises(self, start: str) -> bool:

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pipeline import sqlite
@@ -21,9 +20,9 @@ class MergeRules:
     the one with the higher `rank` stays, and then the one that `content_order` puts last.
     """
 
-    units: str
-    identity: str  # SQL terms over `units` that an id stands for
-    rank: str  # SQL terms over `units`
+    units: str = ""  # none: tables only gain the rows whose keys they lack
+    identity: str = ""  # SQL terms over `units` that an id stands for
+    rank: str = ""  # SQL terms over `units`
     tidy: str = ""  # SQL to run afterwards
 
 
@@ -54,12 +53,6 @@ def content_order(parts: Mapping[str, Iterable[Row]]) -> list[Any]:
     )
 
 
-def merge(connection: sqlite3.Connection, other: Path, rules: MergeRules) -> None:
-    with sqlite.transaction(connection, other):
-        add_units(connection, rules)
-        sqlite.run(connection, rules.tidy)
-
-
 def add_units(connection: sqlite3.Connection, rules: MergeRules) -> None:
     """From the attached database `other`. The rules' tidying is still to do."""
     parts = sqlite.parts_of(connection, rules.units)
@@ -67,6 +60,8 @@ def add_units(connection: sqlite3.Connection, rules: MergeRules) -> None:
     for table in sqlite.tables(connection, only=theirs):
         if table.name != rules.units and table.name not in parts:
             _add_missing(connection, table)
+    if not rules.units:
+        return
 
     _compare_copies(connection, rules, parts)
     for name, link in {**parts, rules.units: "id"}.items():

@@ -13,7 +13,6 @@ import msgspec
 
 from pipeline import files, registry, sqlite
 from pipeline.artifacts import manifest
-from pipeline.artifacts.merge import add_units
 from pipeline.errors import NetstrataError, UsageError, explained
 from pipeline.merging import rows
 from pipeline.merging.dump_files import DumpFile, find_dumps, restored
@@ -119,7 +118,7 @@ def _combine(dumps: list[DumpFile], draft: Path, progress: Progress) -> Source |
 
 def _add(connection: sqlite3.Connection, source: Source | None, age: rows.Age) -> None:
     if source:
-        add_units(connection, source.rules)
+        source.add_rows(connection)
     else:
         rows.add_rows(connection, age)
 

@@ -10,7 +10,7 @@ import msgspec
 
 from pipeline import files, sqlite
 from pipeline.artifacts.manifest import History, Identity, Manifest, StepRecord
-from pipeline.artifacts.merge import Collision, merge
+from pipeline.artifacts.merge import Collision
 from pipeline.digests import digest
 from pipeline.errors import NetstrataError
 from pipeline.progress import Progress
@@ -118,7 +118,7 @@ def _fill(job: Job, draft: Path, progress: Progress) -> None:
     with sqlite.writing(draft) as connection:
         source.migrate(connection)
         if base and job.pending:
-            merge(connection, factored, source.rules)
+            source.merge(connection, factored)
         progress(0.6)
         connection.executescript(source.indexes)
 

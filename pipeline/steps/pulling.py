@@ -8,7 +8,6 @@ from pathlib import Path
 from pipeline import files, sqlite
 from pipeline.artifacts import dump
 from pipeline.artifacts.manifest import Manifest, refuse_newer
-from pipeline.artifacts.merge import merge
 from pipeline.artifacts.verify import verify
 from pipeline.digests import digest
 from pipeline.errors import DamagedError, NetstrataError, NotFound
@@ -129,7 +128,7 @@ def _rework(job: Job, draft: Path, found: Manifest, own: Manifest | None) -> Non
             partition.copy_rows(own, copy)
             with sqlite.writing(copy) as other:
                 source.migrate(other)
-            merge(connection, copy, source.rules)
+            source.merge(connection, copy)
             reports = {report.digest: report for report in identity.inputs + own.identity.inputs}
             identity.inputs = [reports[key] for key in sorted(reports)]
             found.history.input_names |= own.history.input_names
