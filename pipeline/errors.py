@@ -22,6 +22,10 @@ class DamagedError(NetstrataError):
     """A file is cut, corrupt, empty or not what it claims to be."""
 
 
+class Unrecognised(DamagedError):
+    """A sound file, as far as it was read, of no source."""
+
+
 @contextmanager
 def explained(place: object) -> Iterator[None]:
     """Turn what the system or SQLite refuses while working on `place` into a message."""

@@ -90,6 +90,20 @@ class Source(ABC):
         """Why a file that looks like one of the source's is not."""
         return None
 
+    def named_period(self, path: Path) -> str | None:
+        """The period in a name like `snowflakes-2022-10.tar.xz`, also as a browser saves it."""
+        name = re.sub(r"[_ ]", "-", path.name.lower())
+        match = re.search(rf"{self.name}-({self.period_pattern})(?!\d|-\d\d)", name)
+        return match[1] if match else None
+
+    def whole_period(self, path: Path, is_archive: bool) -> str | None:
+        """The period that all of a recognised file goes to. None: its records tell."""
+        return self.named_period(path) if is_archive else None
+
+    def claims(self, path: Path) -> str | None:
+        """The period that a damaged or deleted file is of, by its name alone."""
+        return self.named_period(path) if ".tar" in path.name.lower() else None
+
     @abstractmethod
     def periods(self, pieces: Iterable[Piece]) -> dict[str, Digest]:
         """The periods that loose records belong to, each with a digest of its records."""

@@ -25,6 +25,7 @@ class InputReport(Struct, omit_defaults=True):
     rejects: int = 0
     skipped: dict[str, int] = {}
     unknown_keywords: dict[str, int] = {}
+    read_with: dict[str, str] = {}  # the versions of the lists that its rows depend on
 
     @property
     def digest(self) -> Digest:

@@ -9,10 +9,10 @@ from pathlib import Path
 from pipeline import http, registry
 from pipeline.artifacts import dump, manifest
 from pipeline.digests import Digest
-from pipeline.errors import NetstrataError, UsageError, damaged_input, explained
+from pipeline.errors import NetstrataError, Unrecognised, UsageError, damaged_input, explained
 from pipeline.inputs import collector
 from pipeline.inputs.collector import RemoteFile
-from pipeline.inputs.survey import Unrecognised, named_period, survey
+from pipeline.inputs.survey import survey
 from pipeline.partition import DATABASE_SUFFIX, Partition, stages_folder
 from pipeline.source import Input, Source
 from pipeline.stores import index, open_mirror
@@ -110,7 +110,7 @@ class Plan:
 
     def _claimed(self, path: Path) -> Partition | None:
         for source in registry.SOURCES:
-            if ".tar" in path.name.lower() and (period := named_period(source, path)):
+            if period := source.claims(path):
                 return Partition(self.data, source, period)
         return None
 

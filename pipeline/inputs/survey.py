@@ -9,17 +9,13 @@ import msgspec
 from pipeline import registry
 from pipeline.compression import decompressed
 from pipeline.digests import Digest, checked_chunks, chunks, digest, stamp
-from pipeline.errors import DamagedError
+from pipeline.errors import Unrecognised
 from pipeline.inputs.containers import pieces
 from pipeline.partition import file_cache
 from pipeline.source import Source
 
 _START = 64 << 10  # how much of a file's content tells its source
 _SMALL = 16 << 10  # such a loose file is read again faster than it is looked up
-
-
-class Unrecognised(DamagedError):
-    """A sound file, as far as it was read, of no source."""
 
 
 class Finding(msgspec.Struct):
@@ -40,13 +36,6 @@ def survey(path: Path, data: Path, assumed: Source | None = None) -> Finding:
         return _remembered(path, stamp(path), data, assumed)
 
 
-def named_period(source: Source, path: Path) -> str | None:
-    """The period in a name like `snowflakes-2022-10.tar.xz`, also as a browser saves it."""
-    name = re.sub(r"[_ ]", "-", path.name.lower())
-    match = re.search(rf"{source.name}-({source.period_pattern})(?!\d|-\d\d)", name)
-    return match[1] if match else None
-
-
 @lru_cache(maxsize=1 << 20)
 def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> Finding:
     return file_cache(data).recall(
@@ -62,7 +51,7 @@ def _examine(path: Path, assumed: Source | None) -> Finding:
     start, is_archive = _start(path)
     source = _source_of(start, assumed)
     file = digest(path)
-    if is_archive and (period := named_period(source, path)):
+    if period := source.whole_period(path, is_archive):
         periods = {period: file}
     else:
         periods = source.periods(pieces(decompressed(checked_chunks(path, file))))
