@@ -3,10 +3,12 @@
 from pipeline.errors import UsageError
 from pipeline.source import Source
 from pipeline.sources.bridge_extra_infos import BridgeExtraInfos
+from pipeline.sources.bridge_statuses import BridgeStatuses
 from pipeline.sources.snowflakes import Snowflakes
 
 SOURCES: list[Source] = [
     BridgeExtraInfos(),
+    BridgeStatuses(),
     Snowflakes(),
 ]
 

@@ -7,13 +7,27 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
+from pipeline.bridges import SNOWFLAKE_02
 from pipeline.demo.bridges import descriptors
 from pipeline.demo.broker import windows
+from pipeline.demo.statuses import statuses
+from pipeline.demo.story import Change, Outage, Story
 from pipeline.files import replacing
 
-__all__ = ["descriptors", "windows", "write_archives", "write_tar"]
+__all__ = ["descriptors", "statuses", "windows", "write_archives", "write_tar"]
 
 MONTHS = ("2022-09", "2022-10")
+STORY = Story(
+    changes=(
+        Change("2022-09-21", days=99, factor=3.5, country="ir"),
+        Change("2022-10-17", days=6, factor=0.1, country="cn"),
+    ),
+    outages=(
+        Outage("2022-09-10", days=3, instances="flakey2 "),
+        Outage("2022-10-06", days=4, instances=SNOWFLAKE_02),
+    ),
+    unrest=0.05,
+)
 
 
 def write_tar(file: IO[bytes], members: Iterable[tuple[str, bytes]]) -> None:
@@ -25,11 +39,12 @@ def write_tar(file: IO[bytes], members: Iterable[tuple[str, bytes]]) -> None:
 
 
 def write_archives(folder: Path) -> list[Path]:
-    """Two small months of each source."""
+    """Two small months of each source, with a surge, a block and two outages."""
     paths = []
     for month in MONTHS:
         for source, members in (
-            ("bridge-extra-infos", descriptors(month, bridges=16, instances=2)),
+            ("bridge-extra-infos", descriptors(month, bridges=16, instances=2, story=STORY)),
+            ("bridge-statuses", statuses(month, bridges=16, instances=2)),
             ("snowflakes", windows(month)),
         ):
             path = folder / f"{source}-{month}.tar.xz"

@@ -11,6 +11,7 @@ from math import ceil
 from random import Random
 
 from pipeline.bridges import SNOWFLAKE_01, SNOWFLAKE_02
+from pipeline.demo.story import UNEVENTFUL, Story
 from pipeline.demo.world import COUNTRIES, weight
 from pipeline.times import DAY, month_start, next_month, to_text
 
@@ -19,34 +20,51 @@ _QUANTILES = ("min", "d1", "d2", "q1", "d3", "d4", "md", "d6", "d7", "q3", "d8",
 
 
 def descriptors(
-    month: str, bridges: int, instances: int = 12, step: int = DAY, seed: int = 0
+    month: str,
+    bridges: int,
+    instances: int = 12,
+    step: int = DAY,
+    seed: int = 0,
+    story: Story = UNEVENTFUL,
 ) -> Iterator[tuple[str, bytes]]:
     """A month's archive members in CollecTor's order, which is by digest.
 
     Two Snowflake bridges with `instances` processes each come on top of `bridges` ordinary ones.
     Histories have `step` seconds a value.
     """
+    everyone = [_Bridge(*each, step, seed, story) for each in population(bridges, instances, seed)]
+    for digest, parts in sorted(entry for bridge in everyone for entry in bridge.publish(month)):
+        name = f"bridge-extra-infos-{month}/{digest[0]}/{digest[1]}/{digest}"
+        yield name, "".join(parts).encode()
+
+
+def population(bridges: int, instances: int, seed: int) -> list[tuple[str, str, str, float]]:
+    """Each instance's nickname, fingerprint, transport and requests a day."""
     random = Random(seed)
-    population = [
-        _Bridge(f"flakey{number + 1}", fingerprint, "snowflake", requests, step, seed)
+    everyone: list[tuple[str, str, str, float]] = [
+        (f"flakey{number + 1}", fingerprint, "snowflake", requests)
         for fingerprint, requests in ((SNOWFLAKE_01, 60_000), (SNOWFLAKE_02, 20_000))
         for number in range(instances)
     ]
     for number in range(bridges):
         requests = 0 if number % 3 == 0 else random.lognormvariate(4.6, 1.1)
         fingerprint = random.randbytes(20).hex().upper()
-        population.append(_Bridge(f"madeup{number}", fingerprint, "obfs4", requests, step, seed))
-    published = sorted(entry for bridge in population for entry in bridge.publish(month))
-    for digest, parts in published:
-        name = f"bridge-extra-infos-{month}/{digest[0]}/{digest[1]}/{digest}"
-        yield name, "".join(parts).encode()
+        everyone.append((f"madeup{number}", fingerprint, "obfs4", requests))
+    return everyone
 
 
 class _Bridge:
     def __init__(
-        self, nickname: str, fingerprint: str, transport: str, requests: float, step: int, seed: int
+        self,
+        nickname: str,
+        fingerprint: str,
+        transport: str,
+        requests: float,
+        step: int,
+        seed: int,
+        story: Story,
     ) -> None:
-        self.name = f"{nickname} {fingerprint}"
+        self.name, self.story = f"{nickname} {fingerprint}", story
         self.transport, self.requests, self.step, self.seed = transport, requests, step, seed
         random = self.dice("identity")
         self.head = (
@@ -89,7 +107,8 @@ class _Bridge:
                 statistics(now - (now - self.ips_lag - self.stats_phase) % DAY - self.ips_lag),
                 f"router-digest-sha256 {_key(random)}\nrouter-digest {digest.upper()}\n",
             )
-            yield digest, parts
+            if not self.story.loses(self.name, now):
+                yield digest, parts
             now += random.randrange(2 * 3600, 4 * 3600)
 
     def traffic(self, end: int) -> float:
@@ -112,6 +131,7 @@ class _Bridge:
         countries = {}
         for code, share in _WEIGHTS.items() if requests else ():
             expected = requests * share * random.uniform(0.6, 1.4)
+            expected *= self.story.demand(code, self.transport, end)
             if expected > 4 or random.random() < expected / 4:
                 countries[code] = expected
         total = sum(countries.values())

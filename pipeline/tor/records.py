@@ -7,7 +7,7 @@ from io import IncrementalNewlineDecoder
 from pipeline.errors import DamagedError
 from pipeline.inputs.containers import Piece
 
-RECORD_LIMIT = 1 << 20  # real ones stay under 50 kB
+RECORD_LIMIT = 1 << 20  # real descriptors stay under 50 kB
 
 # The member's name and number, the record's first line in it, and its text.
 Record = tuple[bytes | None, int, int, str]
@@ -16,7 +16,7 @@ _BYTE_ORDER_MARK = "\xef\xbb\xbf"
 _ONLY_ANNOTATIONS = re.compile(r"(?:[ \t]*+(?:@.*+)?(?:\n|\Z))*+")
 
 
-def records(pieces: Iterable[Piece], keyword: str) -> Iterator[Record]:
+def records(pieces: Iterable[Piece], keyword: str, limit: int = RECORD_LIMIT) -> Iterator[Record]:
     """Each record from its `keyword` line on, and each stretch of text that belongs to none."""
     marker = f"\n{keyword} "
     boundary = re.compile(rf"\n(?=@type |{keyword}[ \t])")
@@ -35,22 +35,22 @@ def records(pieces: Iterable[Piece], keyword: str) -> Iterator[Record]:
             and text.startswith(marker, start)
             and text.rfind("@") == 0
             and text.find(marker, start + 1) < 0
-            and len(text) <= RECORD_LIMIT
+            and len(text) <= limit
         ):
             yield name, member, line + 1, text[start + 1 :]
         else:
             *finished, unfinished = boundary.split(text)
             for record in [f"{part}\n" for part in finished] + [unfinished] * is_last:
-                _refuse_oversized(record, member, line)
+                _refuse_oversized(record, member, line, limit)
                 if not _ONLY_ANNOTATIONS.fullmatch(record):
                     yield name, member, line, record
                 line += record.count("\n")
-            _refuse_oversized(unfinished, member, line)
+            _refuse_oversized(unfinished, member, line, limit)
         if is_last:
             unfinished, member, line = "", member + 1, 1
 
 
-def _refuse_oversized(record: str, member: int, line: int) -> None:
-    if len(record) > RECORD_LIMIT:
+def _refuse_oversized(record: str, member: int, line: int, limit: int) -> None:
+    if len(record) > limit:
         place = f"line {line:,}" if member == 1 else f"line {line:,} of member {member:,}"
-        raise DamagedError(f"the record at {place} is longer than {RECORD_LIMIT >> 20} MiB")
+        raise DamagedError(f"the record at {place} is longer than {limit >> 20} MiB")

@@ -24,7 +24,7 @@ from pipeline.sqlite import Rows
 from pipeline.threads import ahead
 from pipeline.times import MONTH_PATTERN
 from pipeline.tor.lines import Fault, Unreadable
-from pipeline.tor.records import Record, records
+from pipeline.tor.records import RECORD_LIMIT, Record, records
 
 _EXAMPLES = 3
 _NAMED_KEYWORDS = 100
@@ -60,6 +60,7 @@ class TorSource(Source):
     period_pattern = MONTH_PATTERN
     first_keyword: str  # starts a record
     month_keyword: str  # its time decides a loose record's month
+    record_limit = RECORD_LIMIT
 
     @abstractmethod
     def scanner(self, options: dict[str, str]) -> Scanner: ...
@@ -70,7 +71,9 @@ class TorSource(Source):
     def periods(self, pieces: Iterable[Piece]) -> dict[str, Digest]:
         hashes: dict[str, hashlib._Hash] = {}
         sizes: Counter[str] = Counter()
-        for month, (*_, text) in self._dated(records(pieces, self.first_keyword)):
+        for month, (*_, text) in self._dated(
+            records(pieces, self.first_keyword, self.record_limit)
+        ):
             hashes.setdefault(month, hashlib.sha256()).update(text.encode("latin-1"))
             sizes[month] += len(text)
         return {month: Digest(sha.hexdigest(), sizes[month]) for month, sha in hashes.items()}
@@ -123,7 +126,7 @@ class TorSource(Source):
         if source.file.size > BLOCK // 16:  # for less, a thread costs more than it saves
             blocks = ahead(blocks, depth=16)
         with closing(blocks):
-            found = records(pieces(blocks), self.first_keyword)
+            found = records(pieces(blocks), self.first_keyword, self.record_limit)
             if source.period:
                 found = (record for month, record in self._dated(found) if month == source.period)
             for record in found:
