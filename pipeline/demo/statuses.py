@@ -8,7 +8,7 @@ from pipeline.demo.bridges import population
 from pipeline.times import month_start, next_month, to_text
 
 _AUTHORITY = "A0" * 20
-_CHANGES = 0.07  # the share of entries that differ from one real status to the next
+_CHANGES = 0.15  # the share of entries that differ from one real status to the next
 _DOWN = 0.05
 
 
@@ -17,6 +17,8 @@ def statuses(
 ) -> Iterator[tuple[str, bytes]]:
     random = Random(f"{seed} {month}")
     nicknames = {each[1]: each[0] for each in population(bridges, instances, seed)}
+    for number in range(bridges // 4):  # some bridges run and publish no statistics
+        nicknames[Random(f"{seed} mute {number}").randbytes(20).hex().upper()] = f"mute{number}"
     entries = dict.fromkeys(sorted(nicknames), "")
     for now in range(month_start(month) + 822, month_start(next_month(month)), 1800):
         for fingerprint, entry in entries.items():

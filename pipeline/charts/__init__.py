@@ -1,0 +1,1 @@
+"""Charts of the series. A `Chart` says what to draw; `page` and `figure` each draw it."""

@@ -1,0 +1,117 @@
+"""Gathering the charts that the data allows, and saving all of them or one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from pipeline import files
+from pipeline.bridges import ALL
+from pipeline.charts import bridges, broker, network, page
+from pipeline.charts.chart import COVERAGE, Chart, Report
+from pipeline.errors import NetstrataError, UsageError, explained
+from pipeline.series.catalog import BRIDGES, BROKER, STATUSES
+from pipeline.series.days import Days
+from pipeline.series.months import within
+from pipeline.series.query import Query
+
+FIGURE_FORMATS = ("svg", "png", "pdf")
+
+
+@dataclass(frozen=True)
+class Section:
+    names: tuple[str, ...]  # of its charts
+    sources: tuple[str, ...]
+    add: Callable[[Report, Query, Days], None]
+
+
+_CHOSEN = Section(bridges.NAMES, (BRIDGES,), bridges.add)
+_NETWORK = Section(network.NAMES, (BRIDGES, STATUSES), network.add)
+SECTIONS = [_CHOSEN, _NETWORK, Section(broker.NAMES, (BROKER,), broker.add)]
+NAMES = [COVERAGE, *(name for section in SECTIONS for name in section.names)]
+
+
+def save(query: Query, path: Path, chart: str = "", banner: str = "") -> list[str]:
+    """The suffix chooses between a page and one chart's figure. Returns notes on what is absent."""
+    format = _format(path, chart)
+    if format != "html":
+        from pipeline.charts import figure  # before the work, as Matplotlib may be missing
+
+    report = gather(query, chart)
+    _check_countries(report, query)
+    with explained(path), files.replacing(path) as draft:
+        if format == "html":
+            draft.write_text(page.render(report, query.countries, banner), encoding="utf-8")
+        else:
+            figure.save(report.charts[0], report.days, query.countries, draft, format)
+    return report.notes
+
+
+def gather(query: Query, chart: str = "") -> Report:
+    report = Report()
+    for section in _sections(query, chart, report):
+        try:
+            days = query.catalog.days(section.sources, query.days)
+        except NetstrataError as absence:
+            if section is _NETWORK and query.bridges == ALL:
+                raise
+            report.notes.append(str(absence))
+            continue
+        if BRIDGES in section.sources:
+            query.catalog.require_bridges(days, ALL if section is _NETWORK else query.selection)
+        section.add(report, query, days)
+
+    if report.coverage:
+        rows = pl.concat(report.coverage).with_columns(partial=pl.col("value").round(2) < 1)
+        note = "How much of each day was reported on: blue for all, orange for part, red for none."
+        report.charts.insert(0, Chart(COVERAGE, "Coverage", "share of the day", note, rows))
+    if days_asked := query.days:
+        report.charts = [
+            replace(each, rows=within(each.rows, days_asked)) for each in report.charts
+        ]
+        report.events = [within(each, days_asked) for each in report.events]
+    report.charts = [each for each in report.charts if len(each.rows) and chart in ("", each.name)]
+    if not report.charts:
+        nothing = f"There is nothing to draw. {query.catalog.contents()}"
+        raise NetstrataError(next(iter(report.notes), nothing))
+    return report
+
+
+def _sections(query: Query, chart: str, report: Report) -> list[Section]:
+    if chart in _NETWORK.names and query.bridges not in (None, ALL):
+        raise UsageError(f"{chart} is of all bridges. Leave out --bridges.")
+    if named := [section for section in SECTIONS if chart in section.names]:
+        return named
+    if query.bridges:
+        unwanted = _CHOSEN if query.bridges == ALL else _NETWORK
+        return [section for section in SECTIONS if section is not unwanted]
+    catalog = query.catalog
+    if any(catalog.narrower(query.days or each.days, ALL) for each in catalog.of(BRIDGES)):
+        report.notes.append("The estimate for all bridges needs partitions built with all of them.")
+    elif catalog.of(BRIDGES):
+        return SECTIONS
+    return [section for section in SECTIONS if section is not _NETWORK]
+
+
+def _format(path: Path, chart: str) -> str:
+    listed = f"The charts are: {', '.join(NAMES)}."
+    format = path.suffix[1:].lower()
+    if chart and chart not in NAMES:
+        raise UsageError(f"There is no chart {chart!r}. {listed}")
+    if format not in ("html", *FIGURE_FORMATS) or path.is_dir():
+        raise UsageError(f"{path} should be a file that ends in .html, .svg, .png or .pdf.")
+    if format != "html" and not chart:
+        raise UsageError(f"{path} can hold one chart. Name it with --chart. {listed}")
+    return format
+
+
+def _check_countries(report: Report, query: Query) -> None:
+    charts = [chart for chart in report.charts if chart.is_by_country]
+    if query.countries and not charts:
+        raise UsageError("--country applies to the charts by country, and none is drawn.")
+    known = {code for chart in charts for code in chart.rows["country"].unique()}
+    for code in sorted(set(query.countries) - known):
+        raise NetstrataError(
+            f"Nothing was reported of {code}. There are: {', '.join(sorted(known))}."
+        )

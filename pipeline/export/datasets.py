@@ -1,0 +1,68 @@
+"""What a name stands for: a series, or a table of one source's databases."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from pipeline import registry
+from pipeline.errors import NetstrataError, UsageError
+from pipeline.export.tables import Tables
+from pipeline.series.definitions import SERIES, find_series, series_named
+from pipeline.series.query import Query
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    sources: tuple[str, ...]
+    rows: Callable[[], Iterator[pl.DataFrame]]  # at least one frame, all of one schema
+    decimals: int | None = None  # none: as many as each number has
+
+
+def of_series(name: str, query: Query) -> Dataset:
+    series = series_named(name)
+    return Dataset(series.name, series.sources, partial(series.rows, query), decimals=2)
+
+
+def datasets(names: Sequence[str], query: Query, source: str = "") -> list[Dataset]:
+    """With no names, every table. A table that several sources have is named `SOURCE.TABLE`."""
+    series = [name for name in dict.fromkeys(names) if find_series(name)]
+    chosen = [of_series(name, query) for name in series]
+    if names and len(series) == len(set(names)):
+        return chosen
+    if replace(query, days=None, instances={}) != Query(query.catalog):
+        raise UsageError(
+            "A table is exported whole. --bridges, --country, --transport and --by-instance apply "
+            "to series."
+        )
+    tables = _tables(query, source)
+    wanted = [_full_name(name, list(tables)) for name in names if name not in series]
+    return chosen + [tables[name] for name in dict.fromkeys(wanted or tables)]
+
+
+def _tables(query: Query, source: str) -> dict[str, Dataset]:
+    catalog = query.catalog
+    sources = [registry.source_named(source).name] if source else catalog.sources
+    if not (held := [tables for name in sources if (tables := Tables.of(query, name))]):
+        raise NetstrataError(catalog.lacks((sources or [registry.SOURCES[0].name])[0], query.days))
+    return {
+        (name := f"{tables.source.name}.{table}"): Dataset(
+            name, (tables.source.name,), partial(tables.rows, table)
+        )
+        for tables in held
+        for table in tables.names
+    }
+
+
+def _full_name(name: str, tables: list[str]) -> str:
+    matches = [each for each in tables if name.lower() in (each, each.partition(".")[2])]
+    if len(matches) > 1:
+        raise UsageError(f"Several sources have a table {name}. Write {' or '.join(matches)}.")
+    if not matches:
+        raise UsageError(
+            f"There is no series or table {name!r} here.\nThe series are: "
+            f"{', '.join(each.name for each in SERIES)}.\nThe tables are: {', '.join(tables)}."
+        )
+    return matches[0]

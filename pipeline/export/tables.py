@@ -1,0 +1,91 @@
+"""A table's rows from many databases, with what several of them hold given once."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import polars as pl
+
+from pipeline import sqlite
+from pipeline.errors import UsageError, explained
+from pipeline.series import frames
+from pipeline.series.catalog import Database
+from pipeline.series.days import Days
+from pipeline.series.query import Query
+from pipeline.series.repeats import losers
+from pipeline.sqlite import quoted
+
+_BATCH_ROWS = 1 << 18
+_BLANKS = {"INTEGER": "0", "REAL": "0.0", "TEXT": "''", "BLOB": "x''"}
+
+
+class Tables:
+    def __init__(self, databases: list[Database]) -> None:
+        self._databases, self.source = databases, databases[0].source
+        with explained(databases[0].path), sqlite.reading(databases[0].path) as connection:
+            self.names = [table.name for table in sqlite.tables(connection)]
+            units = self.source.rules.units
+            self._links = {units: "id", **sqlite.parts_of(connection, units)}
+            columns = "SELECT name, type FROM pragma_table_info(?)"
+            self._types = {name: dict(connection.execute(columns, (name,))) for name in self.names}
+
+    @classmethod
+    def of(cls, query: Query, source: str) -> "Tables | None":
+        """Those of the partitions that the query's months name."""
+        databases = query.catalog.of(source)
+        if days := query.days:
+            months = days.months
+            if days != Days(Days.of_month(months[0]).begin, Days.of_month(months[-1]).end):
+                raise UsageError("Tables are exported by whole partitions. Use --months.")
+            asked = {
+                each: [held.period[:7] in months for held in each.holdings] for each in databases
+            }
+            databases = [each for each in databases if any(asked[each])]
+            for merged in (each.path for each in databases if not all(asked[each])):
+                raise UsageError(
+                    f"{merged} also holds other months, and a table is exported whole. Leave out "
+                    "--months."
+                )
+        query.catalog.require_present(databases)
+        return cls(databases) if databases else None
+
+    def rows(self, table: str) -> Iterator[pl.DataFrame]:
+        for index, database in enumerate(self._databases):
+            if link := self._links.get(table):
+                unwanted = [self._losers[index].rename({"id": link})]
+            else:
+                earlier = (each for each in self._databases[:index] if each.days & database.days)
+                unwanted = [pl.concat(self._stored(each, table)) for each in earlier]
+            for batch in self._stored(database, table):
+                for rows in unwanted:
+                    batch = batch.join(rows, on=rows.columns, how="anti", maintain_order="left")
+                yield batch
+
+    def _stored(self, database: Database, table: str) -> Iterator[pl.DataFrame]:
+        # The driver takes the types from the first rows, where a column may be all NULL.
+        blank = ", ".join(
+            f"{_BLANKS[kind]} AS {quoted(name)}" for name, kind in self._types[table].items()
+        )
+        sql = f"SELECT {blank} UNION ALL SELECT * FROM {quoted(table)}"
+        with frames.stream(database.path, sql, _BATCH_ROWS) as stream:
+            for number, batch in enumerate(pl.scan_arrow_c_stream(stream).collect_batches()):
+                yield batch if number else batch[1:]
+
+    @cached_property
+    def _losers(self) -> list[pl.DataFrame]:
+        """For each database, the ids of the units whose copy in another one counts."""
+        found = []
+        for index, database in enumerate(self._databases):
+            ours = self._ids(index)
+            shared = [
+                self._ids(other).join(ours, on="id", how="semi")
+                for other, each in enumerate(self._databases)
+                if other != index and each.days & database.days
+            ]
+            lost = losers(pl.concat([ours, *shared]), self._databases)
+            found.append(lost.filter(database=index).select("id"))
+        return found
+
+    def _ids(self, index: int) -> pl.DataFrame:
+        sql = f"SELECT id FROM {quoted(self.source.rules.units)}"
+        ids = frames.read(self._databases[index].path, sql, {"id": pl.Int64})
+        return ids.with_columns(database=pl.lit(index, pl.Int32))

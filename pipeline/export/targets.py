@@ -1,0 +1,58 @@
+"""Where datasets go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from pipeline import files
+from pipeline.errors import UsageError, explained
+from pipeline.export.datasets import Dataset
+from pipeline.export.formats import FORMATS
+
+
+@dataclass(frozen=True)
+class Written:
+    name: str
+    place: str
+    rows: int
+
+
+class Target(Protocol):
+    def write(self, dataset: Dataset) -> Written:
+        """All of it, or nothing."""
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    format: str
+
+    def write(self, dataset: Dataset) -> Written:
+        with explained(self.path), files.replacing(self.path) as draft, draft.open("wb") as file:
+            rows = FORMATS[self.format](dataset, file)
+        return Written(dataset.name, str(self.path), rows)
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    format: str
+
+    def write(self, dataset: Dataset) -> Written:
+        return File(self.path / f"{dataset.name}.{self.format}", self.format).write(dataset)
+
+
+def open_target(place: str, format: str, datasets: int) -> Target:
+    """A name with a suffix is a file of that format. Any other is a folder."""
+    path, known = Path(place), " or ".join(FORMATS)
+    if "://" in place:
+        raise UsageError("export writes to a file or a folder, not to a URL.")
+    if format and format not in FORMATS:
+        raise UsageError(f"There is no format {format!r}. Choose {known}.")
+    if path.is_dir() or place.endswith("/") or not path.suffix:
+        return Folder(path, format or "parquet")
+    if (suffix := path.suffix[1:].lower()) not in FORMATS or format not in ("", suffix):
+        raise UsageError(f"{place} should end in {format or known}, or in / if it is a folder.")
+    if datasets > 1:
+        raise UsageError(f"{place} can hold one table or series. Name one, or give a folder.")
+    return File(path, suffix)

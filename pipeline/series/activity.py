@@ -1,0 +1,56 @@
+"""What events are judged on: the requests that were reported, and those that may have gone unseen."""
+
+import polars as pl
+
+from pipeline.series import reports
+from pipeline.series.catalog import BRIDGES
+from pipeline.series.days import MEMORY
+from pipeline.series.month import Month, View
+from pipeline.series.reports import INSTANCE, REQUESTS, REQUESTS_PER_USER, Requests, as_text
+
+
+def _gaps(intervals: pl.DataFrame) -> pl.DataFrame:
+    """The time that instances did not report on, as intervals that carry on the nearest report."""
+    begin, end = pl.col("begin"), pl.col("end")
+    ordered = intervals.sort("begin", "end").with_columns(
+        reached=end.cum_max().over(INSTANCE),
+        before=end.cum_max().shift().over(INSTANCE),
+        after=begin.shift(-1).over(INSTANCE),
+    )
+    onward = ordered.with_columns(
+        begin="reached", end=pl.min_horizontal("after", pl.col("reached") + MEMORY)
+    )
+    backward = ordered.with_columns(
+        begin=pl.max_horizontal(pl.col("before") + MEMORY, begin - MEMORY), end="begin"
+    )
+    return pl.concat([onward, backward]).select(intervals.columns)
+
+
+def _activity(month: Month) -> pl.DataFrame:
+    """Users by country, by transport and by both. An empty country or transport means all."""
+    intervals = reports.intervals(month, (REQUESTS,), month.surroundings)
+    both = [intervals.with_columns(seen=True), _gaps(intervals).with_columns(seen=False)]
+    requests, by = Requests(month, month.pieces(pl.concat(both))), ["date", "seen"]
+    exact = [
+        requests.of(key, by).with_columns(low="reqs", high="reqs")
+        for key in ("country", "transport")
+    ]
+    seen, low, high = pl.col("seen"), pl.col("low"), pl.col("high")
+    return (
+        as_text(pl.concat([*exact, requests.bounds(by)], how="diagonal"))
+        .group_by("date", pl.col("country", "transport").fill_null(""))
+        .agg(
+            least=low.filter(seen).sum() / REQUESTS_PER_USER,
+            reported=high.filter(seen).sum() / REQUESTS_PER_USER,
+            most=high.sum() / REQUESTS_PER_USER,
+            has_reports=seen.any(),
+        )
+    )
+
+
+ACTIVITY = View("activity", (BRIDGES,), _activity)
+
+
+def is_partial() -> pl.Expr:
+    """Bridges that did not report usually serve over a fifth of these users."""
+    return pl.col("reported") < 0.8 * pl.col("most")

@@ -1,0 +1,70 @@
+"""From options and the configuration to a query, for the command line, Luigi and Python alike."""
+
+import os
+import re
+import sys
+from datetime import date
+from pathlib import Path
+
+from pipeline import bridges as selection
+from pipeline.errors import UsageError
+from pipeline.series.catalog import Catalog
+from pipeline.series.days import Days
+from pipeline.series.query import Query, StatedInstances, countries, words
+
+_FOLDERS, _FILES = ("/etc/luigi", "."), ("luigi.cfg", "client.cfg", "luigi.toml")
+
+
+def make_query(
+    data: str | os.PathLike[str],
+    months: str = "",
+    days: str = "",
+    bridges: str = "",
+    country: str = "",
+    transport: str = "",
+    by_instance: bool = False,
+) -> Query:
+    groups = _section("bridge_groups")
+    return Query(
+        days=Days.parse(months, days),
+        bridges=selection.select(bridges, groups) if bridges else None,
+        countries=countries(country),
+        transports=words(transport),
+        by_instance=by_instance,
+        instances=_stated_instances(groups),
+        catalog=Catalog(Path(data).expanduser()),
+    )
+
+
+def _section(name: str) -> dict[str, str]:
+    # Importing Luigi takes as long as a series, so it waits until there is something to read.
+    has_file = any(Path(folder, file).exists() for folder in _FOLDERS for file in _FILES)
+    if not (has_file or "LUIGI_CONFIG_PATH" in os.environ or "luigi" in sys.modules):
+        return {}
+    from luigi.configuration import get_config
+
+    config = get_config()
+    return dict(config.items(name)) if config.has_section(name) else {}
+
+
+def _stated_instances(groups: dict[str, str]) -> StatedInstances:
+    stated: dict[str, dict[date, int]] = {}
+    for name, text in _section("bridge_instances").items():
+        try:
+            changes = dict(map(_change, re.findall(r"[^,;\n]+", text.strip())))
+        except ValueError:
+            raise UsageError(
+                f"The configuration's [bridge_instances] has {name} = {text!r}. Write the number of "
+                "instances from each date on, as in: 4 from 2022-04-11, 12 from 2022-10-04"
+            ) from None
+        if (chosen := selection.select(name, groups)) == selection.ALL:
+            raise UsageError("[bridge_instances] takes a fingerprint or a group, and not `all`.")
+        stated |= dict.fromkeys(chosen.split(","), changes)
+    return stated
+
+
+def _change(text: str) -> tuple[date, int]:
+    number, since = text.lower().split("from")
+    if int(number) < 0:
+        raise ValueError(number)
+    return date.fromisoformat(since.strip()), int(number)
