@@ -137,6 +137,16 @@ def export(
     _require_months(query, {name for each in chosen for name in each.sources})
 
 
+def demo_report(data: Path, path: Path) -> Path:
+    from pipeline.charts.report import save
+    from pipeline.series.catalog import Catalog
+    from pipeline.series.query import Query
+
+    banner = "All data on this page is made up. It says nothing about Tor's users."
+    save(Query(Catalog(data)), path, banner=banner)
+    return path
+
+
 def _require_months(query: "Query", sources: Iterable[str]) -> None:
     """Exits with 1 where a month that was asked for is not built at all."""
     catalog, days = query.catalog, query.days
