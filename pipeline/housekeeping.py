@@ -96,7 +96,8 @@ def clean_stages(data: Path, partitions: Iterable[Partition] | None) -> int:
     if partitions is None:
         names = {path.name.lstrip(".").partition(".")[0] for path in stages.glob("*-*")}
         partitions = {*Partition.all_in(data), *(Partition.named(data, name) for name in names)}
-        shutil.rmtree(stages / "hashes", ignore_errors=True)
+        for cache in ("hashes", "series"):
+            shutil.rmtree(stages / cache, ignore_errors=True)
     for partition in partitions:
         with partition.locked():
             for path in stages.glob(f"{partition}.*"):

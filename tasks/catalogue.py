@@ -2,6 +2,7 @@
 
 from tasks.carving import Carve, CarveDay, ScanTimes
 from tasks.cluster import PublishPartition
+from tasks.figures import Report, Series
 from tasks.partitions import (
     BuildDatabase,
     DownloadDump,
@@ -27,8 +28,10 @@ __all__ = [
     "ParseDescriptors",
     "PublishPartition",
     "Pull",
+    "Report",
     "Run",
     "ScanTimes",
+    "Series",
     "UploadDump",
     "VerifyDump",
 ]

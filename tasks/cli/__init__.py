@@ -7,7 +7,7 @@ import click
 
 from pipeline.errors import NetstrataError, UsageError, explained
 from pipeline.version import VERSION
-from tasks.cli import building, datasets, upkeep
+from tasks.cli import building, datasets, reading, upkeep
 
 
 class _Commands(click.Group):
@@ -34,6 +34,9 @@ class _Commands(click.Group):
         building.pull,
         datasets.merge,
         datasets.carve,
+        reading.series,
+        reading.report,
+        reading.export,
         upkeep.verify,
         upkeep.status,
         upkeep.clean,

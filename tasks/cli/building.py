@@ -13,6 +13,7 @@ from tasks.cli import options
 def demo(data: str) -> None:
     """Run the whole path on made-up archives, offline."""
     from pipeline.demo import write_archives
+    from tasks.cli.reading import demo_report
     from tasks.cli.runner import run_and_report
     from tasks.wrappers import Run
 
@@ -21,10 +22,13 @@ def demo(data: str) -> None:
     archives = tuple(map(str, write_archives(folder / "archives")))
     built, store = folder / "data", folder / "store"
     run_and_report(Run(**options.given(inputs=archives, data=str(built), to=str(store))))
+    report = demo_report(built, folder / "report.html")
     click.echo(
         f"\nThe databases are in {built}, and the published dumps in {store}. Try:\n"
+        f"  netstrata series events --data {built}\n"
         f"  netstrata status --data {built}\n"
-        f"  netstrata verify {store}",
+        f"  netstrata verify {store}\n"
+        f"\nOpen the report in a browser: {report}",
         err=True,
     )
 
