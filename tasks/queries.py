@@ -54,8 +54,8 @@ def _stated_instances(groups: dict[str, str]) -> StatedInstances:
             changes = dict(map(_change, re.findall(r"[^,;\n]+", text.strip())))
         except ValueError:
             raise UsageError(
-                f"The configuration's [bridge_instances] has {name} = {text!r}. Write the number of "
-                "instances from each date on, as in: 4 from 2022-04-11, 12 from 2022-10-04"
+                f"The configuration's [bridge_instances] has {name} = {text!r}. Write the number "
+                "of instances from each date on, as in: 4 from 2022-04-11, 12 from 2022-10-04"
             ) from None
         if (chosen := selection.select(name, groups)) == selection.ALL:
             raise UsageError("[bridge_instances] takes a fingerprint or a group, and not `all`.")

@@ -14,11 +14,11 @@ COVERAGE = "coverage"
 
 # The strip's colours, by the share of a day that is covered. Nearly all must not look like all.
 SHADES = (
-    (0.0, "#b2182b"),
-    (0.001, "#f4a259"),
-    (0.99, "#fbe3c0"),
-    (0.995, "#a9cbe3"),
-    (1.0, "#a9cbe3"),
+    (0.0, "#e4e6e9"),
+    (0.001, "#e8762c"),
+    (0.99, "#f8cd96"),
+    (0.995, "#6ba7d1"),
+    (1.0, "#6ba7d1"),
 )
 
 

@@ -62,7 +62,9 @@ def save(chart: Chart, days: Days, countries: tuple[str, ...], path: Path, forma
         if (days.last - days.first) < timedelta(7):  # or the ticks would be hours
             axes.xaxis.set_major_locator(dates.DayLocator())
             axes.xaxis.set_major_formatter(dates.DateFormatter("%Y-%m-%d"))
-        figure.legend(handles=legend, loc="outside upper center", ncols=4)
+        figure.legend(
+            handles=legend, loc="outside upper center", ncols=3 if len(legend) in (5, 6) else 4
+        )
         figure.savefig(path, format=format, dpi=300, metadata=_UNDATED.get(format))
 
 

@@ -144,7 +144,7 @@ function draw(chart) {
       dtick: report.days.length < 8 ? 2 * HALF_A_DAY : undefined,
     },
     yaxis: isStrip
-      ? { type: "category", autorange: "reversed", fixedrange: true, ticks: "" }
+      ? { type: "category", autorange: "reversed", fixedrange: true, ticksuffix: " " }
       : {
           title: { text: chart.unit }, range: verticalRange(lines), rangemode: "tozero",
           fixedrange: true, gridcolor: "#edf0f3", zeroline: false, exponentformat: "SI",

@@ -64,7 +64,7 @@ def gather(query: Query, chart: str = "") -> Report:
 
     if report.coverage:
         rows = pl.concat(report.coverage).with_columns(partial=pl.col("value").round(2) < 1)
-        note = "How much of each day was reported on: blue for all, orange for part, red for none."
+        note = "How much of each day was reported on: blue for all, orange for part, grey for none."
         report.charts.insert(0, Chart(COVERAGE, "Coverage", "share of the day", note, rows))
     if days_asked := query.days:
         report.charts = [

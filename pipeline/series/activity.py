@@ -1,4 +1,4 @@
-"""What events are judged on: the requests that were reported, and those that may have gone unseen."""
+"""What events are judged on: the users that were reported, and those that may have gone unseen."""
 
 import polars as pl
 
@@ -7,6 +7,11 @@ from pipeline.series.catalog import BRIDGES
 from pipeline.series.days import MEMORY
 from pipeline.series.month import Month, View
 from pipeline.series.reports import INSTANCE, REQUESTS, REQUESTS_PER_USER, Requests, as_text
+
+_UNPLACED = """(
+    SELECT interval, reqs FROM country_reqs JOIN dir_reqs USING (interval, reqs)
+    WHERE country = '??' AND reqs > 0
+)"""
 
 
 def _gaps(intervals: pl.DataFrame) -> pl.DataFrame:
@@ -26,18 +31,23 @@ def _gaps(intervals: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([onward, backward]).select(intervals.columns)
 
 
+def _requests(month: Month, intervals: pl.DataFrame) -> Requests:
+    both = [intervals.with_columns(seen=True), _gaps(intervals).with_columns(seen=False)]
+    return Requests(month, month.pieces(pl.concat(both)))
+
+
 def _activity(month: Month) -> pl.DataFrame:
     """Users by country, by transport and by both. An empty country or transport means all."""
     intervals = reports.intervals(month, (REQUESTS,), month.surroundings)
-    both = [intervals.with_columns(seen=True), _gaps(intervals).with_columns(seen=False)]
-    requests, by = Requests(month, month.pieces(pl.concat(both))), ["date", "seen"]
-    exact = [
-        requests.of(key, by).with_columns(low="reqs", high="reqs")
-        for key in ("country", "transport")
-    ]
+    # A report that names no country is a missing one, as far as countries go.
+    unplaced = month.parts(BRIDGES, intervals, _UNPLACED, {"reqs": pl.Float64})
+    placed = _requests(month, intervals.join(unplaced, on="interval", how="anti"))
+    by = ["date", "seen"]
+    exact = [_requests(month, intervals).of("transport", by), placed.of("country", by)]
+    users = [*(each.with_columns(low="reqs", high="reqs") for each in exact), placed.bounds(by)]
     seen, low, high = pl.col("seen"), pl.col("low"), pl.col("high")
     return (
-        as_text(pl.concat([*exact, requests.bounds(by)], how="diagonal"))
+        as_text(pl.concat(users, how="diagonal"))
         .group_by("date", pl.col("country", "transport").fill_null(""))
         .agg(
             least=low.filter(seen).sum() / REQUESTS_PER_USER,

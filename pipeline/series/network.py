@@ -59,7 +59,7 @@ def _uptime(month: Month) -> pl.DataFrame:
 
 
 def _fraction(month: Month) -> pl.DataFrame:
-    """For each day with statuses, the `fraction` of bridges that reported, where it is plausible."""
+    """For each day with statuses, the `fraction` of bridges that reported, if it is plausible."""
     histories = reports.intervals(month, ("dirreq-write-history",), month.days)
     written = (
         _without_overlaps(reports.history_bytes(month, histories))

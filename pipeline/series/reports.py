@@ -69,7 +69,7 @@ class Requests:
     def _sum(self, pieces: pl.DataFrame, key: str | None, by: Sequence[str]) -> pl.LazyFrame:
         keys = [key] if key else []
         if key not in self._shares:
-            schema = {**dict.fromkeys(keys, LABEL), "reqs": pl.Float64}
+            schema: Schema = {**dict.fromkeys(keys, LABEL), "reqs": pl.Float64}
             table = f"{key or 'dir'}_reqs"
             self._shares[key] = self._month.parts(BRIDGES, self._intervals, table, schema)
         return (
