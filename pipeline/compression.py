@@ -2,12 +2,12 @@
 
 import bz2
 import lzma
-import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 from typing import Protocol
 
 from backports import zstd
+from isal import igzip_lib
 
 from pipeline.errors import DamagedError
 
@@ -25,23 +25,9 @@ class _Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int) -> bytes: ...
 
 
-class _Gzip:
-    """zlib behind the interface that the other decompressors share."""
-
-    def __init__(self) -> None:
-        self._zlib = zlib.decompressobj(zlib.MAX_WBITS | 16)
-        self.eof, self.needs_input, self.unused_data = False, True, b""
-
-    def decompress(self, data: bytes, max_length: int) -> bytes:
-        block = self._zlib.decompress(self._zlib.unconsumed_tail + data, max_length)
-        self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
-        self.needs_input = len(block) < max_length
-        return block
-
-
 _FORMATS: dict[bytes, tuple[str, Callable[[], _Decompressor]]] = {
     b"\xfd7zXZ\0": ("xz", lambda: lzma.LZMADecompressor(memlimit=_DICTIONARY_LIMIT)),
-    b"\x1f\x8b": ("gzip", _Gzip),
+    b"\x1f\x8b": ("gzip", lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)),
     b"BZh": ("bzip2", bz2.BZ2Decompressor),
     b"\x28\xb5\x2f\xfd": ("zstd", zstd.ZstdDecompressor),
 }
@@ -73,7 +59,7 @@ def _streams(
                 stream = new()
             try:
                 content = stream.decompress(chunk, block)
-            except (lzma.LZMAError, zlib.error, zstd.ZstdError, OSError) as error:
+            except (lzma.LZMAError, igzip_lib.IsalError, zstd.ZstdError, OSError) as error:
                 raise DamagedError(f"its {name} data cannot be unpacked ({error})") from error
             chunk = b""
             if stream.eof:

@@ -47,6 +47,9 @@ class Source(ABC):
     indexes: str = ""  # SQL, run once the tables are full
     migrations: Sequence[str] = ()  # SQL from each format to the next
     rules: MergeRules = MergeRules()
+    uses_polars: bool = False  # in building, which a forked worker may be unable to
+    reads_archives: bool = True  # of tar
+    licence: str | None = None  # of its data
     cross_check_imports: Sequence[str] = ()  # modules that `cross_check` loads on first use
 
     @property

@@ -15,7 +15,7 @@ from pipeline.errors import NetstrataError
 from pipeline.partition import Partition
 from pipeline.steps import Job, Step
 from pipeline.stores import open_mirror
-from tasks import events, settings
+from tasks import events, forks, settings
 
 T = TypeVar("T", bound=luigi.Task)
 
@@ -45,6 +45,18 @@ class Task(luigi.Task):
     def scope(self) -> str:
         """What tells this task from another with the same significant parameters."""
         return f"{socket.gethostname()} {Path.cwd()}"
+
+    def uses_polars(self) -> bool:
+        return False
+
+    def work(self) -> None:
+        raise NotImplementedError
+
+    def run(self) -> None:
+        if forks.has_inherited_polars() and self.uses_polars():
+            forks.work_afresh(type(self), self.param_kwargs)
+        else:
+            self.work()
 
     def on_failure(self, exception: BaseException) -> str:
         return events.describe(exception)
@@ -110,6 +122,9 @@ class PartitionTask(Task):
     def complete(self) -> bool:
         raise NotImplementedError
 
+    def uses_polars(self) -> bool:
+        return any(each.uses_polars for each in registry.SOURCES if each.period_of(self.partition))
+
 
 class StepTask(PartitionTask, DataTask):
     """One step for one partition. The step says what it needs, writes and counts as complete."""
@@ -142,6 +157,6 @@ class StepTask(PartitionTask, DataTask):
         except NetstrataError:
             return False
 
-    def run(self) -> None:
+    def work(self) -> None:
         with self.reporting(self.partition, self.step.name) as reporter:
             reporter.event.remarks = self.step.run(self.job(), reporter.progress)

@@ -44,7 +44,7 @@ class PublishPartition(DumpOptions, PartitionTask):
     def complete(self) -> bool:
         return backfilling.is_in_store(self.job())
 
-    def run(self) -> None:
+    def work(self) -> None:
         with self.reporting(self.partition, events.PLANNING):
             plan = [] if self.complete() else backfilling.steps_to_store(self.job())
         for step, job in plan:

@@ -12,11 +12,11 @@ from pipeline import files
 from pipeline.errors import NetstrataError, explained
 from pipeline.series.query import Query
 from pipeline.series.version import method_version
-from tasks.base import Task
+from tasks.base import DataTask
 from tasks.queries import make_query
 
 
-class _Figures(Task):
+class _Figures(DataTask):
     """Complete while its file is the one that these options and databases would give."""
 
     path = luigi.Parameter(default="", description="The file to write [in DATA/figures]")
@@ -49,7 +49,10 @@ class _Figures(Task):
         except (NetstrataError, OSError):
             return False
 
-    def run(self) -> None:
+    def uses_polars(self) -> bool:
+        return True
+
+    def work(self) -> None:
         path = Path(self.output().path)
         with self.reporting(path.name, "write"), explained(path):
             self.write(query := self.query(), path)

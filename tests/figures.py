@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from pipeline import registry, sqlite
-from pipeline.artifacts.merge import merge
 from pipeline.bridges import SNOWFLAKE_01
 from pipeline.inputs.plan import plan
 from pipeline.progress import silent
@@ -62,7 +61,7 @@ def build(*inputs, data="data", bridges="all"):
     """`netstrata build` without Luigi, which tests that build hundreds of times cannot wait for."""
     for partition, share in plan(map(str, inputs), Path(data)).shares.items():
         for step in (PARSE, FACTOR, BUILD):
-            step.run(Job(partition, share.paths, bridges), silent)
+            step.run(Job(partition, share.paths, {"bridges": bridges}), silent)
     return Path(data)
 
 
@@ -72,7 +71,7 @@ def merged(source, data="data", name="merged.sqlite3"):
     shutil.copyfile(first, name)
     with sqlite.writing(Path(name)) as connection:
         for other in others:
-            merge(connection, other, registry.source_named(source).rules)
+            registry.source_named(source).merge(connection, other)
     return Path(name)
 
 

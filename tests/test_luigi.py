@@ -112,3 +112,16 @@ def test_luigid_shows_the_tasks_and_their_status(cli, inputs, luigid):
     done = RemoteScheduler(luigid).task_list("DONE", "").values()
     assert {task["name"] for task in done} == {"FetchArchives", *CHAIN[:-1]}
     assert f"verify {BRIDGES}" in {task["status_message"] for task in done}
+
+
+def test_a_program_that_has_used_polars_can_still_fork_workers(cli, inputs):
+    cli("build", *inputs)
+    script = """
+import luigi, tasks
+from tasks import api
+api.series("proxy-type")
+wanted = [tasks.Series(name=name) for name in ("proxy-country", "client-match", "nonesuch")]
+luigi.build(wanted, workers=2, local_scheduler=True)
+"""
+    assert "There is no series 'nonesuch'" in call("python", "-c", script).stderr
+    assert Path("data/figures/proxy-country.csv").read_text().startswith("date,country")

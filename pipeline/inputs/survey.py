@@ -50,6 +50,8 @@ def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> 
 def _examine(path: Path, assumed: Source | None) -> Finding:
     start, is_archive = _start(path)
     source = _source_of(start, assumed)
+    if is_archive and not source.reads_archives:
+        raise Unrecognised(f"it is a tar archive of {source.name} files, which must be unpacked")
     file = digest(path)
     if period := source.whole_period(path, is_archive):
         periods = {period: file}
