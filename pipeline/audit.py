@@ -11,7 +11,7 @@ from pipeline.artifacts.manifest import Manifest, Verification
 from pipeline.artifacts.verify import verify
 from pipeline.digests import digest
 from pipeline.errors import DamagedError, NetstrataError, NotFound, UsageError, explained
-from pipeline.partition import DATABASE_SUFFIX
+from pipeline.partition import DATABASE_SUFFIX, Partition
 from pipeline.progress import Progress, silent
 from pipeline.stores import Mirror, index, open_mirror, publish
 from pipeline.stores.folder import FolderStore
@@ -80,6 +80,8 @@ def audit(subject: Subject, progress: Progress = silent) -> Verification | None:
                 files.require_space(Path(scratch), identity.dump.size)
                 mirror.download(key, file := Path(scratch, "dump"), identity.dump.size, silent)
             database = _database(subject, found)
+            if database and source and source.period_of(subject.name):
+                source.search_for_leaks(Partition.named(database.parents[1], subject.name))
             return verify(file, found, Path(scratch, "restored"), database, source, progress)
     except NotFound as error:
         raise NetstrataError(f"{place} is missing, though its manifest names it.") from error

@@ -4,7 +4,7 @@ import bz2
 import lzma
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
-from typing import Protocol
+from typing import Any, Protocol
 
 from backports import zstd
 from isal import igzip_lib
@@ -31,6 +31,7 @@ _FORMATS: dict[bytes, tuple[str, Callable[[], _Decompressor]]] = {
     b"BZh": ("bzip2", bz2.BZ2Decompressor),
     b"\x28\xb5\x2f\xfd": ("zstd", zstd.ZstdDecompressor),
 }
+_FAULTS: Any = (lzma.LZMAError, igzip_lib.IsalError, zstd.ZstdError, OSError)
 
 
 def decompressed(chunks: Iterable[bytes], block: int = BLOCK) -> Generator[bytes, None, None]:
@@ -59,7 +60,7 @@ def _streams(
                 stream = new()
             try:
                 content = stream.decompress(chunk, block)
-            except (lzma.LZMAError, igzip_lib.IsalError, zstd.ZstdError, OSError) as error:
+            except _FAULTS as error:
                 raise DamagedError(f"its {name} data cannot be unpacked ({error})") from error
             chunk = b""
             if stream.eof:

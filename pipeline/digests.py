@@ -67,6 +67,16 @@ class FileCache:
     def digest(self, path: Path) -> Digest:
         return self.recall(path, "digest", Digest, lambda: digest(path))
 
+    def holds(self, path: Path, expected: Digest) -> bool:
+        try:
+            return self.digest(path) == expected
+        except FileNotFoundError:
+            return False
+
+    def keep(self, path: Path, known: Digest) -> Digest:
+        """The digest of a file that was hashed as it was written."""
+        return self.recall(path, "digest", Digest, lambda: known)
+
     def recall(
         self,
         path: Path,

@@ -18,6 +18,10 @@ class NotFound(NetstrataError):
     """A server or a store is certain that it has no such file."""
 
 
+class NotYet(NetstrataError):
+    """What a partition is built from is known only once an earlier step has run."""
+
+
 class DamagedError(NetstrataError):
     """A file is cut, corrupt, empty or not what it claims to be."""
 

@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old one or the new one, and never a part."""
 
 import fcntl
+import hashlib
 import os
 import re
 import secrets
@@ -8,7 +9,9 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
+from pipeline.digests import Digest
 from pipeline.errors import NetstrataError, UsageError
 
 
@@ -36,11 +39,30 @@ def write(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+class HashedWriter:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._sha256, self._size = file, hashlib.sha256(), 0
+
+    def write(self, content: bytes) -> None:
+        self._sha256.update(content)
+        self._size += self._file.write(content)
+
+    @property
+    def digest(self) -> Digest:
+        return Digest(self._sha256.hexdigest(), self._size)
+
+
+@contextmanager
+def hashed_writer(path: Path) -> Iterator[HashedWriter]:
+    with replacing(path) as draft, draft.open("wb", buffering=1 << 20) as file:
+        yield HashedWriter(file)
+
+
 def move(source: Path, target: Path) -> None:
     """Rename so that the content and the new name both outlast a power cut."""
-    _sync(source)
+    sync(source)
     source.replace(target)
-    _sync(target.parent)
+    sync(target.parent)
 
 
 @contextmanager
@@ -91,7 +113,7 @@ def size_text(size: float) -> str:
     return f"{size:.{1 if size < 9.95 and unit != 'B' else 0}f} {unit}"
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -9,8 +9,10 @@ from pathlib import Path
 import msgspec
 
 from pipeline.artifacts.manifest import Span
-from pipeline.errors import NetstrataError, explained
+from pipeline.errors import NetstrataError, NotYet, explained
 from pipeline.partition import Partition, file_cache, stages_folder
+from pipeline.sources.ooni import Ooni
+from pipeline.sources.ooni.archive import Day
 from pipeline.steps import BUILD, DUMP, UPLOAD, VERIFY, Job
 from pipeline.times import covering
 
@@ -42,6 +44,8 @@ def status(job: Job) -> Status:
         with explained(job.partition.folder):
             _add_figures(result, job)
             result.state = _state(job)
+    except NotYet:
+        result.state = "stale" if job.manifest else "missing"
     except NetstrataError as error:
         result.problem = str(error)
     return result
@@ -96,7 +100,7 @@ def clean_stages(data: Path, partitions: Iterable[Partition] | None) -> int:
     if partitions is None:
         names = {path.name.lstrip(".").partition(".")[0] for path in stages.glob("*-*")}
         partitions = {*Partition.all_in(data), *(Partition.named(data, name) for name in names)}
-        for cache in ("hashes", "series"):
+        for cache in ("hashes", "series", "splits"):
             shutil.rmtree(stages / cache, ignore_errors=True)
     for partition in partitions:
         with partition.locked():
@@ -134,6 +138,18 @@ def clean_raw(partition: Partition) -> int:
         return sum(
             _remove(path) for path in partition.raw_folder.glob("*") if cache.digest(path) in held
         )
+
+
+def clean_streams(partition: Partition) -> int:
+    """Remove them if the day's raw reports can bring them back. Returns the bytes freed."""
+    if not isinstance(partition.source, Ooni):
+        return 0
+    with partition.locked():
+        day = Day(partition.data, partition.period)
+        receipt = day.last_receipt()
+        if not receipt or not receipt.reports.keys() <= day.stamps().keys():
+            return 0
+        return sum(_remove(path) for path in (day.raw, day.public) if path.exists())
 
 
 def _remove(path: Path) -> int:

@@ -1,4 +1,4 @@
-"""The build options that change a source's rows, and so belong to a partition's identity."""
+"""The build options that change a source's rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ class Option:
     spelt: Callable[[str], str] = str  # the one spelling of a typed value; raises `UsageError`
     shown: Callable[[str], str] = str  # a stored value as messages give it
     names_file: bool = False  # the identity has the file's SHA-256, and `parse` gets its path
+    is_stored: bool = True  # not so where it shapes the partition's inputs, which say it all
 
     def check(self, text: str) -> None:
         if text and self.names_file and not Path(text).is_file():

@@ -11,7 +11,7 @@ from pipeline import files, registry
 from pipeline.artifacts import commit, dump, manifest
 from pipeline.artifacts.manifest import Manifest
 from pipeline.artifacts.restore import restore
-from pipeline.digests import Digest, FileCache
+from pipeline.digests import FileCache
 from pipeline.errors import UsageError, damaged_input
 from pipeline.source import Source
 
@@ -95,16 +95,11 @@ class Partition:
         files.write(self.manifest, new.encode())
 
     def has_database(self, known: Manifest) -> bool:
-        return self._is(self.database, known.history.database)
+        return file_cache(self.data).holds(self.database, known.history.database)
 
     def has_dump(self, known: Manifest) -> bool:
-        return bool(known.identity.dump and self._is(self.dump, known.identity.dump.digest))
-
-    def _is(self, path: Path, expected: Digest) -> bool:
-        try:
-            return file_cache(self.data).digest(path) == expected
-        except FileNotFoundError:
-            return False
+        made = known.identity.dump
+        return bool(made and file_cache(self.data).holds(self.dump, made.digest))
 
     def copy_rows(self, known: Manifest, draft: Path) -> None:
         """From the database, or from the dump where the database is gone."""

@@ -3,10 +3,11 @@
 import re
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,6 +20,9 @@ from pipeline.options import Option
 from pipeline.progress import Progress
 from pipeline.sqlite import Rows
 
+if TYPE_CHECKING:
+    from pipeline.partition import Partition
+
 
 @dataclass(frozen=True)
 class Input:
@@ -29,6 +33,7 @@ class Input:
     content: Digest  # of the partition's records, where the file also has those of others
     period: str | None  # set where only that period's records are to be read
     url: str | None = None  # where to fetch it from
+    is_private: bool = False  # not even its hash may be published
 
 
 class Parsed(msgspec.Struct):
@@ -50,6 +55,7 @@ class Source(ABC):
     uses_polars: bool = False  # in building, which a forked worker may be unable to
     reads_archives: bool = True  # of tar
     licence: str | None = None  # of its data
+    slow_imports: Sequence[str] = ()  # modules that `parse` loads on first use
     cross_check_imports: Sequence[str] = ()  # modules that `cross_check` loads on first use
 
     @property
@@ -99,21 +105,44 @@ class Source(ABC):
         match = re.search(rf"{self.name}-({self.period_pattern})(?!\d|-\d\d)", name)
         return match[1] if match else None
 
-    def whole_period(self, path: Path, is_archive: bool) -> str | None:
+    def whole_period(self, path: Path, start: str, is_archive: bool) -> str | None:
         """The period that all of a recognised file goes to. None: its records tell."""
         return self.named_period(path) if is_archive else None
+
+    def example_inputs(self, month: str) -> str:
+        """What follows `netstrata build` in advice on how to get a month."""
+        return f"{self.name}-{month}.tar.xz"
 
     def claims(self, path: Path) -> str | None:
         """The period that a damaged or deleted file is of, by its name alone."""
         return self.named_period(path) if ".tar" in path.name.lower() else None
 
-    @abstractmethod
-    def periods(self, pieces: Iterable[Piece]) -> dict[str, Digest]:
-        """The periods that loose records belong to, each with a digest of its records."""
+    def periods(self, pieces: Iterable[Piece], file: Digest) -> dict[str, Digest]:
+        """The periods that loose records belong to, each with a digest for its records."""
+        raise NotImplementedError("a source defines `whole_period` or `periods`")
+
+    def is_private(self, start: str) -> bool:
+        """Whether `public_inputs` has to stand in for such a file."""
+        return False
+
+    def public_inputs(
+        self, partition: "Partition", given: list[Input], typed: Mapping[str, str]
+    ) -> list[Input]:
+        """What to build from. Raises `NotYet` while an earlier step has still to make it."""
+        return given
+
+    def kept_periods(self, data: Path) -> list[str]:
+        """Those that the data folder itself has input for."""
+        return []
 
     @abstractmethod
     def parse(
-        self, inputs: Sequence[Input], options: dict[str, str], target: Path, progress: Progress
+        self,
+        partition: "Partition",
+        inputs: Sequence[Input],
+        options: dict[str, str],
+        target: Path,
+        progress: Progress,
     ) -> Parsed:
         """Read the inputs into a file that only `factor` needs to understand."""
 
@@ -128,3 +157,6 @@ class Source(ABC):
     def cross_check(self, connection: sqlite3.Connection) -> tuple[int, int]:
         """Hold a database to an independent reader. Returns the records and values compared."""
         return 0, 0
+
+    def search_for_leaks(self, partition: "Partition") -> None:  # noqa: B027
+        """Fail if the partition's public files hold anything private from its inputs."""

@@ -1,28 +1,49 @@
 """Overlapping Python with work that a C library does outside the interpreter lock."""
 
+import os
 import sys
 from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 # A library call that returns waits this long for the interpreter. With Python's usual 5 ms, the
 # decompressor would stand idle for a third of its time.
 _SWITCH_SECONDS = 0.00005
 
 
-def ahead(items: Iterator[T], depth: int = 2) -> Generator[T, None, None]:
-    """The same items, produced on another thread up to `depth` in advance."""
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    pool = ThreadPoolExecutor(1)
+    pool = ThreadPoolExecutor(threads)
     try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        sys.setswitchinterval(usual)
+
+
+def ahead(items: Iterator[T], depth: int = 2) -> Generator[T, None, None]:
+    """The same items, produced on another thread up to `depth` in advance."""
+    with _pool(1) as pool:
         coming = deque(pool.submit(next, items, None) for _ in range(depth))
         while (item := coming.popleft().result()) is not None:
             coming.append(pool.submit(next, items, None))
             yield item
-    finally:
-        pool.shutdown(cancel_futures=True)
-        sys.setswitchinterval(usual)
+
+
+def in_order(work: Callable[[T], R], items: Iterable[T], most: int = 3) -> Generator[R, None, None]:
+    """`map` on a thread a core, up to `most`, which also bounds the results that wait."""
+    threads = min(most, os.cpu_count() or 1)
+    with _pool(threads) as pool:
+        coming: deque[Future[R]] = deque()
+        for item in items:
+            coming.append(pool.submit(work, item))
+            if len(coming) > threads:
+                yield coming.popleft().result()
+        yield from (each.result() for each in coming)

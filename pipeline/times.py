@@ -99,16 +99,37 @@ def period_range(months: str, days: str) -> list[str] | None:
 
 
 def day_range(text: str) -> list[str]:
-    """The days of `2022-10-01..2022-10-07`, both ends included. One day is a range too."""
-    first, dots, last = text.strip().partition("..")
-    last = last if dots else first
-    if not (is_day(first) and is_day(last)):
+    """The days of `2022-10-01..2022-10-07`, with both ends, or of one of Luigi's intervals."""
+    today = datetime.now(UTC).date()
+    spelt = text.strip().upper().replace("TODAY", str(today))
+    spelt = spelt.replace("YESTERDAY", str(today - timedelta(1)))
+    first, dots, last = spelt.partition("..")
+    try:
+        begin, end = _interval(first)[0], _interval(last if dots else first)[1]
+    except ValueError:
         raise UsageError(
-            f"{text!r} is not a range of days. Write 2022-10-04 or 2022-10-01..2022-10-07."
-        )
-    if first > last:
-        raise UsageError(f"The days {text} run backwards. Write {last}..{first}.")
-    return between(first, last)
+            f"{text!r} is not a range of days. Write 2022-10-04, 2022-10-01..2022-10-07, a week "
+            "such as 2022-W40, a month or a year."
+        ) from None
+    if begin >= end:
+        advice = f"Write {last}..{first}" if dots else "The second day is not included"
+        raise UsageError(f"The days {text} run backwards. {advice}.")
+    return between(str(begin), str(end - timedelta(1)))
+
+
+def _interval(text: str) -> tuple[date, date]:
+    """Without its end, as in Luigi."""
+    if not re.match(r"(19[7-9]|2[01]\d)\d", text):
+        raise ValueError(text)
+    if re.fullmatch(r"\d{4}", text):
+        return date(int(text), 1, 1), date(int(text) + 1, 1, 1)
+    if re.fullmatch(MONTH_PATTERN, text):
+        return date.fromisoformat(f"{text}-01"), date.fromisoformat(f"{next_month(text)}-01")
+    if re.fullmatch(rf"{DAY_PATTERN}-2[01]\d\d-\d\d-\d\d", text):
+        return date.fromisoformat(text[:10]), date.fromisoformat(text[11:])
+    if not re.fullmatch(rf"{DAY_PATTERN}|\d{{4}}-W\d\d", text):
+        raise ValueError(text)
+    return (begin := date.fromisoformat(text)), begin + timedelta(7 if "W" in text else 1)
 
 
 def month_range(text: str) -> list[str]:
@@ -117,7 +138,7 @@ def month_range(text: str) -> list[str]:
     spelt = text.strip().lower().replace("current", f"{today:%Y-%m}")
     spelt = spelt.replace("previous", f"{today.replace(day=1) - timedelta(1):%Y-%m}")
     match = re.fullmatch(rf"({MONTH_PATTERN})(?:\.\.({MONTH_PATTERN}))?", spelt)
-    if not match:
+    if not match or not all("1970" <= month < "2200" for month in filter(None, match.groups())):
         raise UsageError(
             f"{text!r} is not a range of months. Write 2022-10, 2022-09..2022-11 or "
             "previous..current."

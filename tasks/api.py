@@ -10,9 +10,9 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.charts.report import save
-from pipeline.export.datasets import datasets
-from pipeline.export.targets import Written, open_target
+from pipeline.export.targets import Written
 from pipeline.series.definitions import series_named
+from tasks.exporting import export_all
 from tasks.queries import make_query
 
 __all__ = ["export", "report", "series"]
@@ -29,11 +29,12 @@ def series(
     bridges: str = "",
     country: str = "",
     transport: str = "",
+    test: str = "",
     by_instance: bool = False,
 ) -> pl.DataFrame:
     """The rows of `netstrata series NAME`. For pandas, call `.to_pandas()` on the result."""
     wanted = series_named(name)
-    query = make_query(data, months, days, bridges, country, transport, by_instance)
+    query = make_query(data, months, days, bridges, country, transport, by_instance, test)
     return pl.concat(wanted.rows(query), rechunk=True)
 
 
@@ -47,7 +48,7 @@ def report(
     bridges: str = "",
     country: str = "",
 ) -> Path:
-    """Write the report or, where `path` ends in .svg, .png or .pdf, one chart."""
+    """Write the report or, where `path` ends in .svg, .png or .pdf, the charts named."""
     save(make_query(data, months, days, bridges, country), Path(path), chart)
     return Path(path)
 
@@ -58,15 +59,11 @@ def export(
     data: Place = "data",
     format: str = "",
     source: str = "",
-    months: str = "",
-    days: str = "",
-    bridges: str = "",
-    country: str = "",
-    transport: str = "",
-    by_instance: bool = False,
+    replace: bool = False,
+    **choice: str | bool,
 ) -> list[Written]:
-    """Write series and tables to a file or a folder. With no names, every table."""
-    query = make_query(data, months, days, bridges, country, transport, by_instance)
-    chosen = datasets(names, query, source)
-    target = open_target(str(to), format, len(chosen))
-    return [target.write(each) for each in chosen]
+    """Write series and tables to a file, a folder or PostgreSQL. With no names, every table.
+
+    `choice` is any of the keywords of `series`.
+    """
+    return export_all(names, str(to), data, format, source, replace, **choice)[0]

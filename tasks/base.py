@@ -83,6 +83,7 @@ class BuildOptions(DataTask):
         default=(), description="Archives, files and folders, as JSON"
     )
     bridges = luigi.Parameter(default="all", description="all, a group, or hashed fingerprints")
+    bridge_db = luigi.Parameter(default="", description="OONI's bridge_db.json")
     replace = luigi.BoolParameter(description="Start the partition afresh from these inputs")
     strict = luigi.BoolParameter(description="Fail on any bad record or line")
     drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")
@@ -113,7 +114,7 @@ class DumpOptions(BuildOptions):
 class PartitionTask(Task):
     """Work on one partition, which ends with the step of this name."""
 
-    partition = luigi.Parameter(description="A source and a month, as in snowflakes-2022-10")
+    partition = luigi.Parameter(description="A source and a period, as in snowflakes-2022-10")
     step_name: ClassVar[str]
 
     def output(self) -> Any:
@@ -141,7 +142,11 @@ class StepTask(PartitionTask, DataTask):
         raise NotImplementedError
 
     def requires(self) -> dict[str, luigi.Task]:
-        return {step.name: self.like(self._by_step[step.name]) for step in self.step.needs}
+        try:
+            needs = [step for step in self.step.needs if step.is_for(self.job())]
+        except NetstrataError:  # `run` reports it
+            needs = []
+        return {step.name: self.like(self._by_step[step.name]) for step in needs}
 
     def output(self) -> Any:
         try:

@@ -13,6 +13,7 @@ from tasks.partitions import (
     UploadDump,
     VerifyDump,
 )
+from tasks.streams import UploadRawStream, UploadStream, WriteStreams
 from tasks.wrappers import Build, Dataset, Pull, Run
 
 __all__ = [
@@ -33,5 +34,8 @@ __all__ = [
     "ScanTimes",
     "Series",
     "UploadDump",
+    "UploadRawStream",
+    "UploadStream",
     "VerifyDump",
+    "WriteStreams",
 ]

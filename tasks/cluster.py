@@ -15,7 +15,7 @@ from pipeline.errors import NetstrataError
 from pipeline.steps import Job, backfilling
 from tasks import events
 from tasks.base import DumpOptions, PartitionTask, UrlParameter
-from tasks.partitions import ManifestTarget
+from tasks.partitions import StoredTarget
 
 _LOCAL: dict[str, Any] = {"significant": False, "visibility": ParameterVisibility.PRIVATE}
 
@@ -34,12 +34,14 @@ class PublishPartition(DumpOptions, PartitionTask):
     def scope(self) -> str:
         """The inputs' content, wherever each machine keeps them."""
         try:
-            return repr([each.content for each in self.job().inputs])
+            job = self.job()
+            remote = [file.digest if file.digest.sha256 else file.name for file in job.remote]
+            return repr(sorted(map(str, {*remote, *(each.content for each in job.given)})))
         except NetstrataError:
             return super().scope()
 
     def output(self) -> list[luigi.Target]:
-        return [ManifestTarget(self.job())]
+        return [StoredTarget.of_manifest(self.job())]
 
     def complete(self) -> bool:
         return backfilling.is_in_store(self.job())

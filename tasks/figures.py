@@ -74,10 +74,11 @@ class Series(_Figures):
 
     name = luigi.Parameter(description="As in userstats-bridge-transport-multi")
     transport = luigi.Parameter(default="", description="As in obfs4")
+    test = luigi.Parameter(default="", description="Of OONI's, as in torsf")
     by_instance = luigi.BoolParameter(description="A row for each tor process")
 
     def query(self) -> Query:
-        filters = (self.bridges, self.country, self.transport, self.by_instance)
+        filters = (self.bridges, self.country, self.transport, self.by_instance, self.test)
         return make_query(self.data, self.months, self.days, *filters)
 
     def usual_name(self) -> str:

@@ -12,19 +12,19 @@ import luigi
 from pipeline import steps
 from pipeline.partition import Partition
 from pipeline.steps import Job
-from pipeline.stores import open_store, publish
+from pipeline.stores import Store, open_store, publish
 from tasks.base import BuildOptions, DumpOptions, StepTask, UrlParameter
 from tasks.settings import CORES, DECOMPRESSORS, TRANSFERS
 
 
-class _FromInputs(BuildOptions, StepTask):
+class FromInputs(BuildOptions, StepTask):
     resources = {CORES: 1}
 
     def job(self) -> Job:
         return self.job_for(self.partition)
 
 
-class FetchArchives(_FromInputs):
+class FetchArchives(FromInputs):
     """Download the remote inputs that the partition lacks."""
 
     step = steps.FETCH
@@ -32,7 +32,7 @@ class FetchArchives(_FromInputs):
     resources = {TRANSFERS: 1}
 
 
-class ParseDescriptors(_FromInputs):
+class ParseDescriptors(FromInputs):
     """Read the inputs that the partition lacks, and keep each distinct statement."""
 
     step = steps.PARSE
@@ -40,47 +40,50 @@ class ParseDescriptors(_FromInputs):
     resources = {CORES: 1, DECOMPRESSORS: 1}
 
 
-class FactorIntervals(_FromInputs):
+class FactorIntervals(FromInputs):
     """Turn statements into one row for each interval."""
 
     step = steps.FACTOR
     priority = 20
 
 
-class BuildDatabase(_FromInputs):
+class BuildDatabase(FromInputs):
     """Add the intervals to the partition's SQLite database."""
 
     step = steps.BUILD
     priority = 30
 
 
-class DumpDatabase(DumpOptions, _FromInputs):
+class DumpDatabase(DumpOptions, FromInputs):
     """Write the database as compressed SQL."""
 
     step = steps.DUMP
     priority = 40
 
 
-class VerifyDump(DumpOptions, _FromInputs):
+class VerifyDump(DumpOptions, FromInputs):
     """Restore the dump and check it against the database and against stem."""
 
     step = steps.VERIFY
     priority = 50
 
 
-class UploadDump(DumpOptions, _FromInputs):
-    """Publish the verified dump, and then its manifest."""
-
+class Uploading(DumpOptions, FromInputs):
     to = UrlParameter(default="", description="s3://BUCKET/PREFIX or a folder [DATA/store]")
-    step = steps.UPLOAD
     priority = 60
     resources = {TRANSFERS: 1}
 
     def job(self) -> Job:
         return replace(super().job(), store=self.to or str(Path(self.data, "store")))
 
+
+class UploadDump(Uploading):
+    """Publish the verified dump, and then its manifest."""
+
+    step = steps.UPLOAD
+
     def output(self) -> list[luigi.Target]:
-        return [ManifestTarget(self.job())]
+        return [StoredTarget.of_manifest(self.job())]
 
 
 class DownloadDump(StepTask):
@@ -95,13 +98,14 @@ class DownloadDump(StepTask):
         return Job(Partition.named(Path(self.data), self.partition), store=self.store)
 
 
-class ManifestTarget(luigi.Target):
-    """A partition's manifest in a store."""
+class StoredTarget(luigi.Target):
+    def __init__(self, store: Store, key: str) -> None:
+        self._store, self._key, self.path = store, key, store.place(key)
 
-    def __init__(self, job: Job) -> None:
-        self._store = open_store(str(job.store))
-        self._key = publish.manifest_key(job.partition.source.name, str(job.partition))
-        self.path = self._store.place(self._key)
+    @classmethod
+    def of_manifest(cls, job: Job) -> "StoredTarget":
+        key = publish.manifest_key(job.partition.source.name, str(job.partition))
+        return cls(open_store(str(job.store)), key)
 
     def __str__(self) -> str:
         return self.path

@@ -7,10 +7,11 @@ from datetime import date
 from pathlib import Path
 
 from pipeline import bridges as selection
+from pipeline import words
 from pipeline.errors import UsageError
 from pipeline.series.catalog import Catalog
 from pipeline.series.days import Days
-from pipeline.series.query import Query, StatedInstances, countries, words
+from pipeline.series.query import Query, StatedInstances
 
 _FOLDERS, _FILES = ("/etc/luigi", "."), ("luigi.cfg", "client.cfg", "luigi.toml")
 
@@ -23,13 +24,15 @@ def make_query(
     country: str = "",
     transport: str = "",
     by_instance: bool = False,
+    test: str = "",
 ) -> Query:
     groups = _section("bridge_groups")
     return Query(
         days=Days.parse(months, days),
         bridges=selection.select(bridges, groups) if bridges else None,
-        countries=countries(country),
-        transports=words(transport),
+        countries=words.countries(country),
+        transports=words.split(transport),
+        tests=words.split(test),
         by_instance=by_instance,
         instances=_stated_instances(groups),
         catalog=Catalog(Path(data).expanduser()),

@@ -11,13 +11,17 @@ import luigi
 from pipeline import registry
 from pipeline.errors import NetstrataError, UsageError
 from pipeline.inputs import collector
-from pipeline.inputs.plan import Plan, Share, plan, plan_fetch, plan_pull
+from pipeline.inputs.plan import Plan, Share, plan, plan_bucket, plan_fetch, plan_pull
 from pipeline.partition import Partition
+from pipeline.sources.ooni import Ooni, archive, bucket
+from pipeline.steps import STREAMS, Job
 from pipeline.stores import open_store
+from pipeline.stores.private import open_private
 from pipeline.times import period_range
 from tasks.base import BuildOptions, DataTask, DumpOptions, PartitionTask, UrlParameter
 from tasks.cluster import PublishPartition
 from tasks.partitions import BuildDatabase, DownloadDump, UploadDump, VerifyDump
+from tasks.streams import UploadRawStream, UploadStream, WriteStreams
 
 
 class Wrapper(DataTask):
@@ -62,6 +66,12 @@ class _Selecting(Wrapper):
 
 class _Fetching(BuildOptions):
     collector = UrlParameter(default=collector.DEFAULT_URL, description="CollecTor, or a mirror")
+    ooni_bucket = UrlParameter(default=bucket.DEFAULT_URL, description="OONI's bucket, by HTTP")
+    country = luigi.Parameter(default="", description="Fetch OONI's measurements from these")
+    test = luigi.Parameter(default="", description="Of these tests [tor,torsf,vanilla_tor]")
+
+    def plan_bucket(self, months: str, days: str) -> Plan:
+        return plan_bucket(self.ooni_bucket, Path(self.data), months, days, self.country, self.test)
 
 
 class Build(_Fetching, _Selecting):
@@ -71,7 +81,14 @@ class Build(_Fetching, _Selecting):
 
     @property
     def fetches(self) -> bool:
-        return bool(self.months and not self.inputs and not self.offline)
+        is_asked = self._asks_for_bucket or (self.months and self.source.lower() != Ooni.name)
+        return bool(is_asked and not self.inputs and not self.offline)
+
+    @property
+    def _asks_for_bucket(self) -> bool:
+        """Who has an archive of reports means that one, unless a country or a test is named."""
+        is_of_ooni = self.source.lower() == Ooni.name and (self.months or self.days)
+        return bool(self.country or self.test or (is_of_ooni and not archive.days(Path(self.data))))
 
     def check_call(self) -> None:
         typed = self.typed_options()
@@ -82,6 +99,11 @@ class Build(_Fetching, _Selecting):
             raise UsageError("--replace needs the inputs to build from.")
 
     def plan(self) -> Plan:
+        may_choose = self.fetches and self.source.lower() in ("", Ooni.name)
+        if (self.country or self.test) and not may_choose:
+            raise UsageError("--country and --test choose what to fetch from OONI's bucket.")
+        if self.fetches and self._asks_for_bucket:
+            return self.plan_bucket(self.months, self.days)
         if self.fetches:
             return plan_fetch(self.collector, Path(self.data), self.source, self.months)
         found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
@@ -94,30 +116,37 @@ class Build(_Fetching, _Selecting):
             )
         return found
 
-    def goals(self) -> list[type[PartitionTask]]:
-        return [BuildDatabase]
+    def goals(self, has_streams: bool) -> list[type[PartitionTask]]:
+        return [WriteStreams, BuildDatabase] if has_streams else [BuildDatabase]
 
     def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
-        return [
-            self.like(goal, partition=str(partition), inputs=share.paths) for goal in self.goals()
-        ]
+        goals = self.goals(STREAMS.is_for(Job(partition, share.paths)))
+        return [self.like(goal, partition=str(partition), inputs=share.paths) for goal in goals]
 
 
 class Run(DumpOptions, Build):
     """Build, dump and verify, and upload where a store is given."""
 
     to = UrlParameter(default="", description="s3://BUCKET/PREFIX or a folder")
+    to_private = UrlParameter(default="", description="Another, for OONI's raw streams")
     shared = luigi.BoolParameter(description="Other machines have the same inputs and store")
 
     def check_call(self) -> None:
         super().check_call()
         if self.to:
             open_store(self.to).check_usable(Path(self.data))
+        if self.to_private:
+            open_private(self.to_private, self.to, Path(self.data))
 
-    def goals(self) -> list[type[PartitionTask]]:
-        if self.to and (self.fetches or (self.shared and self.inputs)):
+    def goals(self, has_streams: bool) -> list[type[PartitionTask]]:
+        if self.to and not has_streams and (self.fetches or (self.shared and self.inputs)):
             return [PublishPartition]
-        return [BuildDatabase, VerifyDump, *([UploadDump] if self.to else [])]
+        uploads: dict[type[PartitionTask], object] = {
+            UploadRawStream: has_streams and self.to_private,
+            UploadStream: has_streams and self.to,
+            UploadDump: self.to,
+        }
+        return [*super().goals(has_streams), VerifyDump, *filter(uploads.get, uploads)]
 
 
 class Pull(_Selecting):
@@ -135,7 +164,7 @@ class Pull(_Selecting):
 class Dataset(_Fetching, Wrapper):
     """One partition's database, here: from `store` if given, else from `inputs`, else CollecTor."""
 
-    partition = luigi.Parameter(description="A source and a month, as in snowflakes-2022-10")
+    partition = luigi.Parameter(description="A source and a period, as in snowflakes-2022-10")
     store = UrlParameter(default="", description="A store to download it from")
 
     def _partition(self) -> Partition:
@@ -143,8 +172,14 @@ class Dataset(_Fetching, Wrapper):
 
     def plan(self) -> Plan:
         partition = self._partition()
-        if self.store or self.inputs:
+        if (
+            self.store
+            or self.inputs
+            or partition.period in partition.source.kept_periods(partition.data)
+        ):
             return Plan(partition.data, partition.source, None, {partition: Share()})
+        if partition.source.name == Ooni.name:
+            return self.plan_bucket("", partition.period)
         return plan_fetch(self.collector, partition.data, partition.source.name, partition.period)
 
     def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:

@@ -1,5 +1,7 @@
 import os
+import pwd
 import shutil
+import subprocess
 import tempfile
 import uuid
 from contextlib import ExitStack
@@ -14,7 +16,7 @@ from hypothesis import HealthCheck, settings
 from pipeline import http
 from tasks.cli import main
 from tests import servers
-from tests.support import REAL, free_port, program, serving
+from tests.support import REAL, call, free_port, listening, program, serving, wait_for
 
 settings.register_profile(
     "seeded",
@@ -34,7 +36,9 @@ def isolated(tmp_path, monkeypatch):
     """Each test works in its own folder, with no way to real credentials or a real server."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith(("AWS_", "LUIGI_", "NETSTRATA_DATA")) or name.lower().endswith("_proxy"):
+        if name.startswith(("AWS_", "LUIGI_", "PG", "NETSTRATA_DATA")) or name.lower().endswith(
+            "_proxy"
+        ):
             monkeypatch.delenv(name)
     for name, value in {
         "AWS_ACCESS_KEY_ID": ACCESS_KEY,
@@ -45,6 +49,7 @@ def isolated(tmp_path, monkeypatch):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
         "AWS_MAX_ATTEMPTS": "1",
+        "NETSTRATA_OONI_BUCKET": f"http://127.0.0.1:{free_port()}",
         "NETSTRATA_COLLECTOR": f"http://127.0.0.1:{free_port()}",
     }.items():
         monkeypatch.setenv(name, value)
@@ -148,3 +153,50 @@ def luigid(tmp_path):
         command, port, cwd=tmp_path, env=os.environ | {"LUIGI_CONFIG_PATH": str(settings)}
     ) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def postgres_port():
+    port, folder = free_port(), Path(tempfile.mkdtemp())
+    (folder / "password").write_text(SECRET_KEY)
+    options = {"cwd": folder} | ({"user": "nobody"} if os.geteuid() == 0 else {})  # it refuses root
+    shutil.chown(folder, options.get("user", os.geteuid()))
+    call("initdb", "db", "-NU", "me", "-E", "UTF8", "-A", "md5", "--pwfile=password", **options)
+    server = [program("postgres"), "-FD", "db", "-h", "127.0.0.1", "-p", port, "-k", ""]
+    with listening(server, port, **options):
+        ready = [program("pg_isready"), "-qh", "127.0.0.1", "-p", str(port)]
+        wait_for(lambda: not subprocess.run(ready).returncode)
+        yield port
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def postgres(postgres_port, monkeypatch):
+    """The URL of a new database, whose password is in PGPASSWORD."""
+    monkeypatch.setenv("PGPASSWORD", SECRET_KEY)
+    server, name = f"postgresql://me@127.0.0.1:{postgres_port}", f"test_{uuid.uuid4().hex}"
+    call("psql", f"{server}/postgres", "-c", f"CREATE DATABASE {name}")
+    return f"{server}/{name}"
+
+
+@pytest.fixture
+def sshd(tmp_path):
+    """A server's URL, and the command that logs in to it with nothing of the user's own."""
+    port, keys = free_port(), tmp_path / "keys"
+    keys.mkdir()
+    for name in ("host", "client"):
+        call("ssh-keygen", "-qt", "ed25519", "-N", "", "-f", keys / name)
+    (keys / "known").write_text(f"[127.0.0.1]:{port} {(keys / 'host.pub').read_text()}")
+    (keys / "config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {keys}/host\nPidFile none\nStrictModes no\n"
+        f"AuthorizedKeysFile {keys}/client.pub\nAuthenticationMethods publickey\n"
+        "Subsystem sftp internal-sftp\nForceCommand internal-sftp\n"
+    )
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    with listening([program("sshd"), "-Df", keys / "config"], port):
+        yield (
+            f"ssh://{pwd.getpwuid(os.geteuid()).pw_name}@127.0.0.1:{port}",
+            f"ssh -F none -i {keys}/client -o UserKnownHostsFile={keys}/known -o BatchMode=yes"
+            " -o IdentitiesOnly=yes -o IdentityAgent=none",
+        )

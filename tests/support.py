@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import sqlite3
@@ -19,7 +20,9 @@ REAL = Path(os.environ.get("NETSTRATA_REAL_DATA", ROOT.parent / "shared" / "data
 
 
 def program(name):
-    path = shutil.which(name, path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    servers = ["/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")]  # where Debian has them
+    folders = [Path(sys.executable).parent, os.environ["PATH"], *servers]
+    path = shutil.which(name, path=":".join(map(str, folders)))
     if not path:
         stop = pytest.fail if os.environ.get("NETSTRATA_REQUIRE_PROGRAMS") else pytest.skip
         stop(f"{name} is not installed")
@@ -51,26 +54,37 @@ def wait_for(condition, seconds=60):
 
 
 @contextmanager
-def serving(command, port, probe="/", **options):
-    url = f"http://127.0.0.1:{port}"
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def answers():
+def listening(command, port, **options):
+    def accepts():
         assert server.poll() is None, f"{command[0]} stopped"
-        with suppress(OSError), direct.open(url + probe, timeout=5):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
             return True
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(list(map(str, command)), **quiet, **options) as server:
         try:
-            wait_for(answers)
-            yield url
+            wait_for(accepts)
+            yield
         finally:
             server.kill()
 
 
+@contextmanager
+def serving(command, port, probe="/", **options):
+    url = f"http://127.0.0.1:{port}"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def answers():
+        with suppress(OSError), direct.open(url + probe, timeout=5):
+            return True
+
+    with listening(command, port, **options):
+        wait_for(answers)
+        yield url
+
+
 def file_of(partition, suffix=".sqlite3", data="data"):
-    return Path(data, partition[:-8], partition + suffix)
+    return Path(data, re.sub(r"-(\d[\d-]+|undated)$", "", partition), partition + suffix)
 
 
 def query(database, sql, *parameters):

@@ -60,6 +60,7 @@ class Identity(Struct, omit_defaults=True):
     rows: dict[str, int]
     span: Span | None
     dump: Dump | None
+    licence: str | None = None  # of the data
     folder: Name | None = None  # in a store, where that is not the source's name
     dangling: list[Dangling] | None = None  # for a dump whose references may lead out of it
 

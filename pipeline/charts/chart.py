@@ -40,6 +40,8 @@ class Chart:
     note: str
     # date, label, value and partial, and where they apply country, low and high. A gap has no row.
     rows: pl.DataFrame
+    caveat: str = "partly covered"  # what a `partial` day is
+    credit: str = ""
 
     @property
     def is_by_country(self) -> bool:

@@ -1,4 +1,4 @@
-"""One chart as SVG, PNG or PDF, at the width of a paper's two columns."""
+"""Charts as SVG, PNG or PDF, at the width of a paper's two columns."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -19,11 +19,11 @@ try:
     from matplotlib.patches import Patch
 except ImportError as error:
     raise NetstrataError(
-        "Saving a chart needs Matplotlib. Install it with `pip install 'netstrata[figures]'`, or "
+        "Saving a chart needs Matplotlib. Install netstrata's `figures` extra, or "
         "use the SVG and PNG buttons of the HTML report."
     ) from error
 
-_INCHES = (7.0, 2.8)
+_WIDTH, _HEIGHT, _PANEL_HEIGHT = 7.0, 2.8, 1.8  # in inches
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.spines.top": False,
@@ -44,28 +44,46 @@ _HOLLOW: dict[str, Any] = {
 }
 
 
-def save(chart: Chart, days: Days, countries: tuple[str, ...], path: Path, format: str) -> None:
-    """It has no title, which a caption gives. Equal data gives an equal file."""
-    lines = [line for line in chart.lines(days) if not countries or line.country in countries]
+def save(
+    charts: list[Chart], days: Days, countries: tuple[str, ...], path: Path, format: str
+) -> None:
+    """One above the other, with no title, which a caption gives. Equal data gives an equal file."""
+    shown = [_shown(chart, days, countries) for chart in charts]
+    tall = _HEIGHT if len(charts) == 1 else _PANEL_HEIGHT
+    heights = [
+        0.7 + 0.2 * len(lines) if chart.name == COVERAGE else tall
+        for chart, lines in zip(charts, shown, strict=True)
+    ]
     with rc_context(_STYLE):
-        is_strip = chart.name == COVERAGE
-        size = (_INCHES[0], 0.7 + 0.2 * len(lines)) if is_strip else _INCHES
-        figure = Figure(size, layout="constrained")
-        axes = figure.add_subplot()
-        if is_strip:
-            legend = _draw_strip(axes, lines, days)
-        else:
-            most = COUNTRIES_SHOWN if chart.is_by_country and not countries else len(COLOURS)
-            legend = _draw_lines(axes, lines[:most], days)
-            axes.set_ylabel(chart.unit)
+        figure = Figure((_WIDTH, sum(heights)), layout="constrained")
+        panels = figure.subplots(len(charts), sharex=True, squeeze=False, height_ratios=heights)
+        for chart, lines, (axes,) in zip(charts, shown, panels, strict=True):
+            if chart.name == COVERAGE:
+                legend = _draw_strip(axes, lines, days)
+            else:
+                legend = _draw_lines(axes, lines, days, chart.caveat)
+                axes.set_ylabel(chart.unit)
+            axes.legend(
+                handles=legend,
+                loc="lower center",
+                bbox_to_anchor=(0.5, 1),
+                ncols=3 if len(legend) in (5, 6) else 4,
+            )
         axes.set_xlim(*_edges(days))
         if (days.last - days.first) < timedelta(7):  # or the ticks would be hours
             axes.xaxis.set_major_locator(dates.DayLocator())
             axes.xaxis.set_major_formatter(dates.DateFormatter("%Y-%m-%d"))
-        figure.legend(
-            handles=legend, loc="outside upper center", ncols=3 if len(legend) in (5, 6) else 4
-        )
+        if credit := " ".join(chart.credit for chart in charts if chart.credit):
+            axes.set_xlabel(credit, loc="left", fontsize=6, color="#555555")
         figure.savefig(path, format=format, dpi=300, metadata=_UNDATED.get(format))
+
+
+def _shown(chart: Chart, days: Days, countries: tuple[str, ...]) -> list[Line]:
+    lines = chart.lines(days)
+    if chart.is_by_country and countries:
+        return [line for line in lines if line.country in countries][: len(COLOURS)]
+    most = COUNTRIES_SHOWN if chart.is_by_country else len(COLOURS)
+    return lines if chart.name == COVERAGE else lines[:most]
 
 
 def _edges(days: Days) -> tuple[float, float]:
@@ -75,7 +93,7 @@ def _edges(days: Days) -> tuple[float, float]:
     return position(days.first) - 0.5, position(days.last) + 0.5
 
 
-def _draw_lines(axes: Axes, lines: list[Line], days: Days) -> list[Any]:
+def _draw_lines(axes: Axes, lines: list[Line], days: Days, caveat: str) -> list[Any]:
     x = pl.date_range(days.first, days.last, eager=True).to_numpy()
     legend = []
     for line, colour in zip(lines, COLOURS, strict=False):
@@ -92,7 +110,7 @@ def _draw_lines(axes: Axes, lines: list[Line], days: Days) -> list[Any]:
         axes.plot(x[alone], full[alone], ".", color=colour, markersize=4)
         axes.plot(x[line.partial], values[line.partial], color=colour, clip_on=False, **_HOLLOW)
     if any(line.partial for line in lines):
-        legend.append(Line2D([], [], color="#555555", label="partly covered day", **_HOLLOW))
+        legend.append(Line2D([], [], color="#555555", label=caveat, **_HOLLOW))
     axes.set_ylim(bottom=0)
     is_large = axes.get_ylim()[1] >= 1e6
     axes.yaxis.set_major_formatter(ticker.EngFormatter() if is_large else "{x:,g}")

@@ -63,7 +63,7 @@ function lineTraces(chart, line, index) {
   };
   const remarks = line.values.map((value, day) =>
     (line.low && value !== null ? ` (${number(line.low[day])} to ${number(line.high[day])})` : "") +
-    (partial.has(day) ? ", partly covered" : ""));
+    (partial.has(day) ? `, ${chart.caveat}` : ""));
   const format = chart.name === "bandwidth" ? ".4s" : ",.2~f";
   return [
     line.low && { ...shared, ...band(line), fill: "toself", fillcolor: `${color}40`, mode: "none" },
@@ -106,7 +106,7 @@ function shownLines(chart) {
 
 /** A chart of one country has a rule at each of that country's events. */
 function eventRules(chart) {
-  if (!chart.name.endsWith("users-by-country")) return [];
+  if (!chart.name.endsWith("users-by-country") && chart.name !== "ooni-anomalies") return [];
   const isNetwork = chart.name.startsWith("network");
   return (report.events ?? [])
     .filter((event) => picked().includes(event.country) && (event.bridges === "all") === isNetwork)
@@ -130,9 +130,10 @@ function verticalRange(lines) {
 function draw(chart) {
   const isStrip = chart.name === "coverage";
   const lines = shownLines(chart);
+  const onPaper = { xref: "paper", yref: "paper", showarrow: false };
   const layout = {
     height: isStrip ? 40 + 22 * lines.length : 300,
-    margin: { l: 96, r: 12, t: isStrip ? 4 : 34, b: 36 },
+    margin: { l: 96, r: 12, t: isStrip ? 4 : 34, b: chart.credit ? 42 : 36 },
     font: { family: "system-ui, sans-serif", size: 12, color: "#1c2733" },
     hovermode: isStrip ? "closest" : "x unified",
     hoverlabel: { namelength: -1 },
@@ -150,9 +151,10 @@ function draw(chart) {
           fixedrange: true, gridcolor: "#edf0f3", zeroline: false, exponentformat: "SI",
         },
     shapes: eventRules(chart),
-    annotations: lines.length ? [] : [
-      { text: "Nothing was reported of this country.", xref: "paper", yref: "paper", showarrow: false },
-    ],
+    annotations: [
+      !lines.length && { ...onPaper, text: "Nothing was reported of this country." },
+      chart.credit && { ...onPaper, text: plain(chart.credit), x: 1, y: 0, yshift: -38, font: { size: 9 } },
+    ].filter(Boolean),
   };
   const traces = isStrip ? strip(chart) : lines.flatMap((line, at) => lineTraces(chart, line, at));
   const options = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };

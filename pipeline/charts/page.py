@@ -25,7 +25,9 @@ def render(report: Report, countries: tuple[str, ...], banner: str) -> str:
                 "name": chart.name,
                 "title": chart.title,
                 "unit": chart.unit,
-                "note": chart.note,
+                "note": f"{chart.note} {chart.credit}".strip(),
+                "caveat": chart.caveat,
+                "credit": chart.credit,
                 "byCountry": chart.is_by_country,
                 "lines": chart.lines(days),
             }

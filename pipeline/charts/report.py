@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from pipeline import files
+from pipeline import files, words
 from pipeline.bridges import ALL
-from pipeline.charts import bridges, broker, network, page
+from pipeline.charts import bridges, broker, network, ooni, page
 from pipeline.charts.chart import COVERAGE, Chart, Report
 from pipeline.errors import NetstrataError, UsageError, explained
-from pipeline.series.catalog import BRIDGES, BROKER, STATUSES
+from pipeline.series.catalog import BRIDGES, BROKER, OONI, STATUSES
 from pipeline.series.days import Days
 from pipeline.series.months import within
 from pipeline.series.query import Query
@@ -28,13 +28,20 @@ class Section:
 
 _CHOSEN = Section(bridges.NAMES, (BRIDGES,), bridges.add)
 _NETWORK = Section(network.NAMES, (BRIDGES, STATUSES), network.add)
-SECTIONS = [_CHOSEN, _NETWORK, Section(broker.NAMES, (BROKER,), broker.add)]
+SECTIONS = [
+    _CHOSEN,
+    _NETWORK,
+    Section(broker.NAMES, (BROKER,), broker.add),
+    Section(ooni.NAMES, (OONI,), ooni.add),
+]
 NAMES = [COVERAGE, *(name for section in SECTIONS for name in section.names)]
+# They lead the page, one above the other: what bridges counted of a country, and what probes saw.
+_SIDE_BY_SIDE = (COVERAGE, "users-by-country", "client-polls-by-country", "ooni-anomalies")
 
 
 def save(query: Query, path: Path, chart: str = "", banner: str = "") -> list[str]:
-    """The suffix chooses between a page and one chart's figure. Returns notes on what is absent."""
-    format = _format(path, chart)
+    """The suffix chooses between a page and a figure. Returns notes on what is absent."""
+    format = _format(path, words.split(chart))
     if format != "html":
         from pipeline.charts import figure  # before the work, as Matplotlib may be missing
 
@@ -44,13 +51,13 @@ def save(query: Query, path: Path, chart: str = "", banner: str = "") -> list[st
         if format == "html":
             draft.write_text(page.render(report, query.countries, banner), encoding="utf-8")
         else:
-            figure.save(report.charts[0], report.days, query.countries, draft, format)
+            figure.save(report.charts, report.days, query.countries, draft, format)
     return report.notes
 
 
 def gather(query: Query, chart: str = "") -> Report:
-    report = Report()
-    for section in _sections(query, chart, report):
+    report, named = Report(), words.split(chart)
+    for section in _sections(query, named, report):
         try:
             days = query.catalog.days(section.sources, query.days)
         except NetstrataError as absence:
@@ -71,18 +78,21 @@ def gather(query: Query, chart: str = "") -> Report:
             replace(each, rows=within(each.rows, days_asked)) for each in report.charts
         ]
         report.events = [within(each, days_asked) for each in report.events]
-    report.charts = [each for each in report.charts if len(each.rows) and chart in ("", each.name)]
-    if not report.charts:
+    drawn = {each.name: each for each in report.charts if len(each.rows)}
+    order = named or [name for name in (*_SIDE_BY_SIDE, *drawn) if name in drawn]
+    if not order or not drawn.keys() >= set(order):
         nothing = f"There is nothing to draw. {query.catalog.contents()}"
         raise NetstrataError(next(iter(report.notes), nothing))
+    report.charts = [drawn[name] for name in dict.fromkeys(order)]
     return report
 
 
-def _sections(query: Query, chart: str, report: Report) -> list[Section]:
-    if chart in _NETWORK.names and query.bridges not in (None, ALL):
-        raise UsageError(f"{chart} is of all bridges. Leave out --bridges.")
-    if named := [section for section in SECTIONS if chart in section.names]:
-        return named
+def _sections(query: Query, charts: tuple[str, ...], report: Report) -> list[Section]:
+    for chart in charts:
+        if chart in _NETWORK.names and query.bridges not in (None, ALL):
+            raise UsageError(f"{chart} is of all bridges. Leave out --bridges.")
+    if charts and COVERAGE not in charts:
+        return [section for section in SECTIONS if set(charts) & set(section.names)]
     if query.bridges:
         unwanted = _CHOSEN if query.bridges == ALL else _NETWORK
         return [section for section in SECTIONS if section is not unwanted]
@@ -94,15 +104,17 @@ def _sections(query: Query, chart: str, report: Report) -> list[Section]:
     return [section for section in SECTIONS if section is not _NETWORK]
 
 
-def _format(path: Path, chart: str) -> str:
+def _format(path: Path, charts: tuple[str, ...]) -> str:
     listed = f"The charts are: {', '.join(NAMES)}."
     format = path.suffix[1:].lower()
-    if chart and chart not in NAMES:
+    for chart in sorted(set(charts) - set(NAMES)):
         raise UsageError(f"There is no chart {chart!r}. {listed}")
     if format not in ("html", *FIGURE_FORMATS) or path.is_dir():
         raise UsageError(f"{path} should be a file that ends in .html, .svg, .png or .pdf.")
-    if format != "html" and not chart:
-        raise UsageError(f"{path} can hold one chart. Name it with --chart. {listed}")
+    if format != "html" and not charts:
+        raise UsageError(
+            f"{path} cannot hold the whole report. Name its charts with --chart. {listed}"
+        )
     return format
 
 

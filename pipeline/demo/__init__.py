@@ -1,22 +1,27 @@
 """Seeded, made-up archives in CollecTor's layout, for the demo, the tests and the benchmarks."""
 
+import gzip
 import io
 import lzma
 import tarfile
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import IO
 
 from pipeline.bridges import SNOWFLAKE_02
+from pipeline.demo import ooni
 from pipeline.demo.bridges import descriptors
 from pipeline.demo.broker import windows
 from pipeline.demo.statuses import statuses
 from pipeline.demo.story import Change, Outage, Story
 from pipeline.files import replacing
+from pipeline.times import between
 
 __all__ = ["descriptors", "statuses", "windows", "write_archives", "write_tar"]
 
 MONTHS = ("2022-09", "2022-10")
+OONI_DAYS = between("2022-10-13", "2022-10-25")  # around the block
 STORY = Story(
     changes=(
         Change("2022-09-21", days=99, factor=3.5, country="ir"),
@@ -39,7 +44,7 @@ def write_tar(file: IO[bytes], members: Iterable[tuple[str, bytes]]) -> None:
 
 
 def write_archives(folder: Path) -> list[Path]:
-    """Two small months of each source, with a surge, a block and two outages."""
+    """Two small months and some days of OONI, with a surge, a block and two outages."""
     paths = []
     for month in MONTHS:
         for source, members in (
@@ -52,4 +57,12 @@ def write_archives(folder: Path) -> list[Path]:
                 with replacing(path) as draft, lzma.open(draft, "wb", preset=0) as file:
                     write_tar(file, members)
             paths.append(path)
-    return paths
+    return [*paths, _write_measurements(folder / "ooni.jsonl.gz")]
+
+
+def _write_measurements(path: Path) -> Path:
+    if not path.exists():
+        with replacing(path) as draft, gzip.GzipFile(draft, "wb", 1, mtime=0) as file:
+            for day, country, test in product(OONI_DAYS, ooni.COUNTRIES, ("tor", "torsf")):
+                file.writelines(ooni.measurements(day, country, test, 20, STORY, targets=2))
+    return path

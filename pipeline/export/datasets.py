@@ -19,11 +19,20 @@ class Dataset:
     sources: tuple[str, ...]
     rows: Callable[[], Iterator[pl.DataFrame]]  # at least one frame, all of one schema
     decimals: int | None = None  # none: as many as each number has
+    # Loaded into a table that has rows, it replaces those that agree in these columns, or else all.
+    key: tuple[str, ...] = ()
+    owners: Callable[[], Iterator[pl.DataFrame]] | None = None  # its keys, also those with no row
+    postgres_indexes: tuple[str, ...] = ()  # SQL, with {} for the table
+
+    @property
+    def licence(self) -> str | None:
+        return next(filter(None, (registry.source_named(n).licence for n in self.sources)), None)
 
 
 def of_series(name: str, query: Query) -> Dataset:
     series = series_named(name)
-    return Dataset(series.name, series.sources, partial(series.rows, query), decimals=2)
+    key = series.replacement_key(query)
+    return Dataset(series.name, series.sources, partial(series.rows, query), 2, key)
 
 
 def datasets(names: Sequence[str], query: Query, source: str = "") -> list[Dataset]:
@@ -34,8 +43,8 @@ def datasets(names: Sequence[str], query: Query, source: str = "") -> list[Datas
         return chosen
     if replace(query, days=None, instances={}) != Query(query.catalog):
         raise UsageError(
-            "A table is exported whole. --bridges, --country, --transport and --by-instance apply "
-            "to series."
+            "A table is exported whole. --bridges, --country, --transport, --test and "
+            "--by-instance apply to series."
         )
     tables = _tables(query, source)
     wanted = [_full_name(name, list(tables)) for name in names if name not in series]
@@ -49,7 +58,11 @@ def _tables(query: Query, source: str) -> dict[str, Dataset]:
         raise NetstrataError(catalog.lacks((sources or [registry.SOURCES[0].name])[0], query.days))
     return {
         (name := f"{tables.source.name}.{table}"): Dataset(
-            name, (tables.source.name,), partial(tables.rows, table)
+            name,
+            (tables.source.name,),
+            partial(tables.rows, table),
+            key=tables.key(table),
+            owners=tables.unit_ids if tables.is_part(table) else None,
         )
         for tables in held
         for table in tables.names

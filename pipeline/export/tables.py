@@ -14,15 +14,13 @@ from pipeline.series.query import Query
 from pipeline.series.repeats import losers
 from pipeline.sqlite import quoted
 
-_BATCH_ROWS = 1 << 18
-_BLANKS = {"INTEGER": "0", "REAL": "0.0", "TEXT": "''", "BLOB": "x''"}
-
 
 class Tables:
     def __init__(self, databases: list[Database]) -> None:
         self._databases, self.source = databases, databases[0].source
         with explained(databases[0].path), sqlite.reading(databases[0].path) as connection:
-            self.names = [table.name for table in sqlite.tables(connection)]
+            self._keys = {table.name: table.primary_key for table in sqlite.tables(connection)}
+            self.names = list(self._keys)
             units = self.source.rules.units
             self._links = {units: "id", **sqlite.parts_of(connection, units)}
             columns = "SELECT name, type FROM pragma_table_info(?)"
@@ -30,20 +28,18 @@ class Tables:
 
     @classmethod
     def of(cls, query: Query, source: str) -> "Tables | None":
-        """Those of the partitions that the query's months name."""
+        """Those of the partitions that the query's range names."""
         databases = query.catalog.of(source)
         if days := query.days:
-            months = days.months
-            if days != Days(Days.of_month(months[0]).begin, Days.of_month(months[-1]).end):
-                raise UsageError("Tables are exported by whole partitions. Use --months.")
             asked = {
-                each: [held.period[:7] in months for held in each.holdings] for each in databases
+                each: [_is_within(held.period, days) for held in each.holdings]
+                for each in databases
             }
             databases = [each for each in databases if any(asked[each])]
             for merged in (each.path for each in databases if not all(asked[each])):
                 raise UsageError(
-                    f"{merged} also holds other months, and a table is exported whole. Leave out "
-                    "--months."
+                    f"{merged} also holds other months or days, and a table is exported whole. "
+                    "Leave out the range."
                 )
         query.catalog.require_present(databases)
         return cls(databases) if databases else None
@@ -57,18 +53,22 @@ class Tables:
                 unwanted = [pl.concat(self._stored(each, table)) for each in earlier]
             for batch in self._stored(database, table):
                 for rows in unwanted:
-                    batch = batch.join(rows, on=rows.columns, how="anti", maintain_order="left")
+                    batch = batch.join(
+                        rows, rows.columns, "anti", nulls_equal=True, maintain_order="left"
+                    )
                 yield batch
 
+    def key(self, table: str) -> tuple[str, ...]:
+        return (self._links[table],) if table in self._links else self._keys[table]
+
+    def is_part(self, table: str) -> bool:
+        return table in self._links and table != self.source.rules.units
+
+    def unit_ids(self) -> Iterator[pl.DataFrame]:
+        return (self._ids(index).select("id") for index in range(len(self._databases)))
+
     def _stored(self, database: Database, table: str) -> Iterator[pl.DataFrame]:
-        # The driver takes the types from the first rows, where a column may be all NULL.
-        blank = ", ".join(
-            f"{_BLANKS[kind]} AS {quoted(name)}" for name, kind in self._types[table].items()
-        )
-        sql = f"SELECT {blank} UNION ALL SELECT * FROM {quoted(table)}"
-        with frames.stream(database.path, sql, _BATCH_ROWS) as stream:
-            for number, batch in enumerate(pl.scan_arrow_c_stream(stream).collect_batches()):
-                yield batch if number else batch[1:]
+        return frames.batches(database.path, f"SELECT * FROM {quoted(table)}", self._types[table])
 
     @cached_property
     def _losers(self) -> list[pl.DataFrame]:
@@ -89,3 +89,11 @@ class Tables:
         sql = f"SELECT id FROM {quoted(self.source.rules.units)}"
         ids = frames.read(self._databases[index].path, sql, {"id": pl.Int64})
         return ids.with_columns(database=pl.lit(index, pl.Int32))
+
+
+def _is_within(period: str, days: Days) -> bool:
+    if not (whole := Days.parse("", period) if period[0].isdigit() else None):
+        return False
+    if (shared := whole & days) and shared != whole:
+        raise UsageError("Tables are exported by whole partitions. Use --months.")
+    return bool(shared)

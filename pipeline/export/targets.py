@@ -15,6 +15,12 @@ class Written:
     name: str
     place: str
     rows: int
+    sources: tuple[str, ...]
+    licence: str | None
+
+    @classmethod
+    def of(cls, dataset: Dataset, place: str, rows: int) -> "Written":
+        return cls(dataset.name, place, rows, dataset.sources, dataset.licence)
 
 
 class Target(Protocol):
@@ -30,7 +36,7 @@ class File:
     def write(self, dataset: Dataset) -> Written:
         with explained(self.path), files.replacing(self.path) as draft, draft.open("wb") as file:
             rows = FORMATS[self.format](dataset, file)
-        return Written(dataset.name, str(self.path), rows)
+        return Written.of(dataset, str(self.path), rows)
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,15 @@ class Folder:
         return File(self.path / f"{dataset.name}.{self.format}", self.format).write(dataset)
 
 
-def open_target(place: str, format: str, datasets: int) -> Target:
+def open_target(place: str, format: str, datasets: int, replace: bool) -> Target:
     """A name with a suffix is a file of that format. Any other is a folder."""
     path, known = Path(place), " or ".join(FORMATS)
+    if place.startswith(("postgresql://", "postgres://")) and not format:
+        from pipeline.export.postgres import Postgres
+
+        return Postgres(place, replace)
     if "://" in place:
-        raise UsageError("export writes to a file or a folder, not to a URL.")
+        raise UsageError("export writes to a file, a folder, or postgresql://… with no --format.")
     if format and format not in FORMATS:
         raise UsageError(f"There is no format {format!r}. Choose {known}.")
     if path.is_dir() or place.endswith("/") or not path.suffix:

@@ -3,46 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
-from pathlib import PurePosixPath
 
 import msgspec
 
 from pipeline import http, registry
 from pipeline.compression import decompressed
 from pipeline.digests import Digest
-from pipeline.errors import DamagedError, NetstrataError, NotFound, UsageError
+from pipeline.errors import DamagedError, NetstrataError, NotFound
+from pipeline.inputs.remote import RemoteFile
 from pipeline.source import Source
 
 DEFAULT_URL = "https://collector.torproject.org"
 
 _INDEX_LIMIT = 64 << 20  # unpacked; it was 2 MB in 2022
 _NAME = re.compile(r"\w[\w.-]*", re.ASCII)
-_PINNED = re.compile(r"(.+/\w[\w.-]*)#sha256=([0-9a-f]{64})&size=(\d+)")
 _LATE = timedelta(days=7)
-
-
-@dataclass(frozen=True)
-class RemoteFile:
-    """A file's URL and the content that it must have. As text, it is an input like a path."""
-
-    url: str
-    digest: Digest
-
-    @classmethod
-    def parse(cls, text: str) -> "RemoteFile":
-        if not (match := _PINNED.fullmatch(text)):
-            raise UsageError("To fetch from CollecTor, give --months and no input.")
-        return cls(http.base_url(match[1]), Digest(match[2], int(match[3])))
-
-    def __str__(self) -> str:
-        return f"{self.url}#sha256={self.digest.sha256}&size={self.digest.size}"
-
-    @property
-    def name(self) -> str:
-        return PurePosixPath(self.url).name
 
 
 class _File(msgspec.Struct):

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 from zlib import adler32
 
+from pipeline.compression import decompressed
+from pipeline.digests import chunks
 from pipeline.errors import DamagedError
 
 # A member's name (None for a loose file), some of its content, and whether that is the last of it.
 Piece = tuple[bytes | None, bytes, bool]
 
+_START = 64 << 10  # how much of a file's content tells its source
 _BLOCK = 512
 _ZEROS = bytes(_BLOCK)
 _NOT_ZERO = re.compile(rb"[^\0]")
@@ -29,6 +33,17 @@ def pieces(blocks: Iterable[bytes]) -> Iterator[Piece]:
     if start[257:262] == b"ustar":
         return _members(start, rest)
     return chain(((None, block, False) for block in chain([start], rest)), [(None, b"", True)])
+
+
+def start_of(path: Path) -> tuple[str, bool]:
+    """The start of a file's content, and whether the file is a tar archive."""
+    start, name = b"", None
+    for name, content, is_last in pieces(decompressed(chunks(path), block=_START)):  # noqa: B007
+        start += content[:_START] + b"\n" * is_last
+        if len(start) >= _START:
+            break
+    text = start.decode("utf-8-sig", errors="replace").replace("\r", "\n")
+    return text, name is not None
 
 
 def _members(buffer: bytes, blocks: Iterator[bytes]) -> Iterator[Piece]:

@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline import http, registry
+from pipeline import http, registry, words
 from pipeline.artifacts import dump, manifest
 from pipeline.digests import Digest
 from pipeline.errors import NetstrataError, Unrecognised, UsageError, damaged_input, explained
 from pipeline.inputs import collector
-from pipeline.inputs.collector import RemoteFile
+from pipeline.inputs.remote import RemoteFile
 from pipeline.inputs.survey import survey
 from pipeline.partition import DATABASE_SUFFIX, Partition, stages_folder
 from pipeline.source import Input, Source
+from pipeline.sources.ooni import Ooni, bucket
 from pipeline.stores import index, open_mirror
-from pipeline.times import is_asked, period_range, ranges_text
+from pipeline.times import covering, is_asked, period_range, ranges_text
 
 _OUTPUTS = (DATABASE_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
 
@@ -94,7 +95,8 @@ class Plan:
             return
         source = registry.source_named(finding.source)
         for period, content in finding.periods.items():
-            part = Input(path, finding.file, content, None if finding.is_whole else period)
+            only = None if finding.is_whole else period
+            part = Input(path, finding.file, content, only, is_private=finding.is_private)
             self.shares[Partition(self.data, source, period)].inputs.append(part)
 
     def _add_deleted(self, path: Path) -> None:
@@ -125,7 +127,10 @@ def plan(
             raise UsageError("An input is a local file. To fetch, give --months and no input.")
         result.add(Path(path))
     if not paths:
-        result.shares = {partition: Share() for partition in Partition.all_in(data)}
+        kept = [
+            Partition(data, each, p) for each in registry.SOURCES for p in each.kept_periods(data)
+        ]
+        result.shares = {partition: Share() for partition in [*Partition.all_in(data), *kept]}
     return result.narrowed()
 
 
@@ -134,6 +139,19 @@ def plan_fetch(url: str, data: Path, source: str, months: str) -> Plan:
     for (owner, month), remote in collector.listing(url).items():
         result.shares[Partition(data, owner, month)].remote = remote
     return result.narrowed(origin=url)
+
+
+def plan_bucket(url: str, data: Path, months: str, days: str, countries: str, tests: str) -> Plan:
+    result = Plan.selecting(data, Ooni.name, months, days)
+    if not result.periods or not result.source:
+        raise UsageError("To fetch from OONI's bucket, give --days or --months.")
+    wanted = covering(result.periods, like="YYYY-MM-DD")
+    listed = bucket.listing(url, wanted, words.countries(countries), words.split(tests))
+    for day, remote in listed.items():
+        result.shares[Partition(data, result.source, day)].remote = remote
+    if not listed:
+        result.problems.append(f"{url} has no such measurements for {ranges_text(wanted)}.")
+    return result.narrowed()
 
 
 def plan_pull(url: str, data: Path, source: str, months: str, days: str = "") -> Plan:

@@ -8,13 +8,12 @@ import msgspec
 
 from pipeline import registry
 from pipeline.compression import decompressed
-from pipeline.digests import Digest, checked_chunks, chunks, digest, stamp
+from pipeline.digests import Digest, checked_chunks, digest, stamp
 from pipeline.errors import Unrecognised
-from pipeline.inputs.containers import pieces
+from pipeline.inputs.containers import pieces, start_of
 from pipeline.partition import file_cache
 from pipeline.source import Source
 
-_START = 64 << 10  # how much of a file's content tells its source
 _SMALL = 16 << 10  # such a loose file is read again faster than it is looked up
 
 
@@ -24,6 +23,7 @@ class Finding(msgspec.Struct):
     periods: dict[str, Digest]
     is_whole: bool  # all of the file belongs to its one period
     is_archive: bool
+    is_private: bool
 
 
 def survey(path: Path, data: Path, assumed: Source | None = None) -> Finding:
@@ -43,34 +43,26 @@ def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> 
         f"survey 1 {assumed and assumed.name}",
         Finding,
         lambda: _examine(path, assumed),
-        worth_keeping=lambda finding: finding.is_archive or finding.file.size > _SMALL,
+        worth_keeping=lambda finding: (
+            finding.is_archive or finding.is_private or finding.file.size > _SMALL
+        ),
     )
 
 
 def _examine(path: Path, assumed: Source | None) -> Finding:
-    start, is_archive = _start(path)
+    start, is_archive = start_of(path)
     source = _source_of(start, assumed)
     if is_archive and not source.reads_archives:
         raise Unrecognised(f"it is a tar archive of {source.name} files, which must be unpacked")
     file = digest(path)
-    if period := source.whole_period(path, is_archive):
+    if period := source.whole_period(path, start, is_archive):
         periods = {period: file}
     else:
-        periods = source.periods(pieces(decompressed(checked_chunks(path, file))))
+        periods = source.periods(pieces(decompressed(checked_chunks(path, file))), file)
     is_whole = len(periods) == 1
     if is_whole:
         periods = dict.fromkeys(periods, file)
-    return Finding(source.name, file, periods, is_whole, is_archive)
-
-
-def _start(path: Path) -> tuple[str, bool]:
-    start, name = b"", None
-    for name, content, is_last in pieces(decompressed(chunks(path), block=_START)):  # noqa: B007
-        start += content[:_START] + b"\n" * is_last
-        if len(start) >= _START:
-            break
-    text = start.decode("utf-8-sig", errors="replace").replace("\r", "\n")
-    return text, name is not None
+    return Finding(source.name, file, periods, is_whole, is_archive, source.is_private(start))
 
 
 def _source_of(start: str, assumed: Source | None) -> Source:

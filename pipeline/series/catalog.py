@@ -16,7 +16,7 @@ from pipeline.series.days import Days
 from pipeline.source import Source
 from pipeline.times import DAY, from_text
 
-BRIDGES, BROKER, STATUSES = "bridge-extra-infos", "snowflakes", "bridge-statuses"
+BRIDGES, BROKER, STATUSES, OONI = "bridge-extra-infos", "snowflakes", "bridge-statuses", "ooni"
 
 _HISTORY = 7 * DAY  # how far a partition is taken to reach back, where no manifest tells
 
@@ -85,6 +85,8 @@ class Catalog:
 
     def missing_months(self, source: str, asked: Days) -> list[str]:
         """Those that have no partition, and that no other partition spans from end to end."""
+        if not registry.source_named(source).is_continuous:
+            return []
         held = [holding for each in self.of(source) for holding in each.holdings]
         return [
             month
@@ -111,16 +113,17 @@ class Catalog:
                 raise NetstrataError(
                     f"{each.path} is missing. Bring it back from its dump with `netstrata build "
                     f"--data {self.data} --source {each.source.name} "
-                    f"--months {each.holdings[0].period}`."
+                    f"--offline --months {each.holdings[0].period[:7]}`."
                 )
 
     def lacks(self, source: str, days: Days | None = None) -> str:
         """Says what there is, and how to build what there is not."""
         month = days.months[0] if days else "YYYY-MM"
+        inputs = registry.source_named(source).example_inputs(month)
         folder = self.data if self.data.is_dir() else "DIR"
         return (
             f"{self.data} has no {source}{f' for {days}' if days else ''}. {self.contents()} Build "
-            f"what is missing with `netstrata build {source}-{month}.tar.xz --data {folder}`."
+            f"what is missing with `netstrata build {inputs} --data {folder}`."
         )
 
     def contents(self) -> str:
@@ -135,7 +138,8 @@ def _runs(databases: list[Database]) -> str:
             runs[-1] = Days(runs[-1].begin, max(runs[-1].end, days.end))
         else:
             runs.append(days)
-    return ", ".join(map(str, runs)) or "no day"
+    shown = [*runs[:3], "…", *runs[-2:]] if len(runs) > 6 else runs
+    return ", ".join(map(str, shown)) or "no day"
 
 
 def _in_folder(data: Path) -> list[Database]:
@@ -157,6 +161,10 @@ def _of_partition(partition: Partition) -> Database | None:
     return Database(
         path, partition.source, days, (holding,), stamp(path) if path.exists() else None
     )
+
+
+def is_of_a_source(path: Path) -> bool:
+    return bool(_examine(path))
 
 
 def _required(path: Path) -> Database:

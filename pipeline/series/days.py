@@ -1,11 +1,18 @@
 """Ranges of UTC days."""
 
-import re
 from dataclasses import dataclass
 from datetime import date
 
-from pipeline.errors import UsageError
-from pipeline.times import DAY, from_text, month_range, month_start, next_month, to_text
+from pipeline.times import (
+    DAY,
+    between,
+    covering,
+    from_text,
+    month_start,
+    next_month,
+    period_range,
+    to_text,
+)
 
 # For this long, an instance that does not report is taken to be missing and not retired.
 MEMORY = 14 * DAY
@@ -28,24 +35,10 @@ class Days:
 
     @classmethod
     def parse(cls, months: str, days: str) -> "Days | None":
-        if months and days:
-            raise UsageError("Give --months or --days, not both.")
-        if not months and not days:
+        if not (periods := period_range(months, days)):
             return None
-        try:
-            if months:
-                names = month_range(months)
-                return cls(month_start(names[0]), cls.of_month(names[-1]).end)
-            match = re.fullmatch(r"(\d{4}-\d\d-\d\d)(?:\.\.(\d{4}-\d\d-\d\d))?", days.strip())
-            if not match:
-                raise ValueError("write 2022-10-01 or 2022-10-01..2022-10-07")
-            first, last = match[1], match[2] or match[1]
-            begin, end = (from_text(f"{day} 00:00:00") for day in (first, last))
-        except ValueError as error:
-            raise UsageError(f"{months or days!r} is not a range of dates: {error}.") from None
-        if begin > end:
-            raise UsageError(f"The days {days} run backwards. Write {last}..{first}.")
-        return cls(begin, end + DAY)
+        asked = covering(periods, like="YYYY-MM-DD")
+        return cls(from_text(f"{asked[0]} 00:00:00"), from_text(f"{asked[-1]} 00:00:00") + DAY)
 
     def __str__(self) -> str:
         return f"{self.first}..{self.last}" if self.first != self.last else str(self.first)
@@ -66,7 +59,7 @@ class Days:
 
     @property
     def months(self) -> list[str]:
-        return month_range(f"{str(self.first)[:7]}..{str(self.last)[:7]}") if self else []
+        return between(str(self.first)[:7], str(self.last)[:7]) if self else []
 
     def widened(self, before: int, after: int) -> "Days":
         return Days(self.begin - before, self.end + after)

@@ -8,7 +8,7 @@ import polars as pl
 
 from pipeline import bridges
 from pipeline.errors import NetstrataError, UsageError
-from pipeline.series import broker, events, network, per_bridge
+from pipeline.series import broker, events, network, ooni, per_bridge
 from pipeline.series.catalog import BRIDGES
 from pipeline.series.days import Days
 from pipeline.series.month import View
@@ -45,6 +45,13 @@ class Series:
                 yield published
         if is_empty:
             raise NetstrataError(f"{self.name} has no rows for {days}. {self._why(query, values)}")
+
+    def replacement_key(self, query: Query) -> tuple[str, ...]:
+        """The columns that say which rows a later export of the query stands in for."""
+        return (
+            "date",
+            *(key for key in self.keys if key in ("fingerprint", "bridges", *_filters(query))),
+        )
 
     def _check(self, query: Query) -> None:
         asked = {f"--{column}": column in self.keys for column in _filters(query)}
@@ -95,7 +102,7 @@ class Series:
 
 
 def _filters(query: Query) -> dict[str, tuple[str, ...]]:
-    asked = {"country": query.countries, "transport": query.transports}
+    asked = {"country": query.countries, "transport": query.transports, "test": query.tests}
     return {column: values for column, values in asked.items() if values}
 
 
@@ -146,6 +153,19 @@ SERIES = [
     _monthly("userstats-bridge-version", network.BY_VERSION, "version", f"users {_FRAC}"),
     _monthly(
         "userstats-bridge-combined", network.COMBINED, "country transport", f"high low {_FRAC}"
+    ),
+    _monthly("ooni-reports-by-country", ooni.REPORTS, "country", "reports"),
+    _monthly(
+        "ooni-verdicts", ooni.BY_VERDICT, "country test", "ok anomaly failure anomaly_percent"
+    ),
+    replace(
+        _monthly(
+            "ooni-mismatches",
+            ooni.MISMATCHES,
+            "country asn report_id input body_length_match headers_match",
+            "",
+        ),
+        may_be_empty=True,
     ),
     Series(
         "events",

@@ -17,6 +17,8 @@ LABEL = pl.Categorical()  # for text that millions of rows are grouped by
 
 # The driver reads its first batch outside the interpreter lock, and takes the types from it.
 _ALL_AT_ONCE = 1 << 22
+_BATCH_ROWS = 1 << 18
+_BLANKS = {"INTEGER": "0", "REAL": "0.0", "TEXT": "''", "BLOB": "x''"}
 
 
 @contextmanager
@@ -46,6 +48,15 @@ def read(path: Path, sql: str, schema: Schema) -> pl.DataFrame:
     ) as rows:
         found = pl.DataFrame(rows)
     return found.cast(pl.Schema(schema)) if len(found) else pl.DataFrame(schema=schema)
+
+
+def batches(path: Path, sql: str, types: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    """At least one. `types` has each column's name and its type in SQLite."""
+    # The driver takes the types from the first rows, where a column may be all NULL.
+    blank = ", ".join(f"{_BLANKS[kind]} AS {sqlite.quoted(name)}" for name, kind in types.items())
+    with stream(path, f"SELECT {blank} UNION ALL {sql}", _BATCH_ROWS) as rows:
+        for number, batch in enumerate(pl.scan_arrow_c_stream(rows).collect_batches()):
+            yield batch if number else batch[1:]
 
 
 def listed(ids: pl.Series) -> str:

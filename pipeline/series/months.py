@@ -1,10 +1,7 @@
 """Views over any range of days. A month's result is kept while its databases are unchanged."""
 
 import hashlib
-import os
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 import polars as pl
@@ -15,8 +12,7 @@ from pipeline.series.days import Days
 from pipeline.series.month import Month, View
 from pipeline.series.query import Query
 from pipeline.series.version import method_version
-
-_THREADS = min(3, os.cpu_count() or 1)  # a month of all bridges takes some 200 MB
+from pipeline.threads import in_order
 
 
 def by_month(query: Query, views: Sequence[View], days: Days) -> Iterator[list[pl.DataFrame]]:
@@ -30,16 +26,7 @@ def by_month(query: Query, views: Sequence[View], days: Days) -> Iterator[list[p
         month = Month(query.catalog, Days.of_month(name), query.selection, query.by_instance)
         return [within(_recall(view, month), days) for view in views]
 
-    pool = ThreadPoolExecutor(_THREADS)
-    try:
-        coming: deque[Future[list[pl.DataFrame]]] = deque()
-        for name in days.months:
-            coming.append(pool.submit(work, name))
-            if len(coming) > _THREADS:
-                yield coming.popleft().result()
-        yield from (each.result() for each in coming)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    yield from in_order(work, days.months)  # a month of all bridges takes some 200 MB
 
 
 def whole(query: Query, views: Sequence[View], days: Days) -> list[pl.DataFrame]:

@@ -1,12 +1,10 @@
 """What is asked for: where the data is, which days, and which rows."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
 from pipeline.bridges import SNOWFLAKE
-from pipeline.errors import UsageError
 from pipeline.series.catalog import Catalog
 from pipeline.series.days import Days
 
@@ -21,20 +19,10 @@ class Query:
     bridges: str | None = None  # as `pipeline.bridges.select` spells them; none: the usual ones
     countries: tuple[str, ...] = ()  # in lower case, like `transports`
     transports: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
     by_instance: bool = False
     instances: StatedInstances = field(default_factory=dict)
 
     @property
     def selection(self) -> str:
         return self.bridges or SNOWFLAKE
-
-
-def words(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\s,;]+", text.lower()))
-
-
-def countries(text: str) -> tuple[str, ...]:
-    for code in (codes := words(text)):
-        if not re.fullmatch(r"[a-z0-9?]{2}", code):
-            raise UsageError(f"{code!r} is not a country. Write a two-letter code, such as ir.")
-    return codes

@@ -43,6 +43,7 @@ def adopt_strays(partition: Partition) -> None:
             rows=counts,
             span=partition.source.span(connection),
             dump=None,
+            licence=partition.source.licence,
         )
     history = History(database, tools())
     partition.write_manifest(Manifest(identity=identity, history=history))

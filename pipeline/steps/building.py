@@ -19,6 +19,7 @@ from pipeline.steps.fetching import FETCH
 from pipeline.steps.job import Job
 from pipeline.steps.provenance import Meter, tools
 from pipeline.steps.step import Step
+from pipeline.steps.streaming import STREAMS
 
 # Each stage is a file and, written after it, a note on how it was made.
 _PARSED, _FACTORED, _NOTE = ".parsed", ".factored", ".json"
@@ -54,7 +55,7 @@ def _parse(job: Job, meter: Meter, progress: Progress) -> list[str]:
     copy = job.base.history.database.size if job.base else 0
     files.require_space(partition.data, incoming * _PARSE_GROWTH + copy)
     with files.replacing(job.stage_file(_PARSED)) as draft:
-        parsed = partition.source.parse(job.pending, job.parse_options, draft, progress)
+        parsed = partition.source.parse(partition, job.pending, job.parse_options, draft, progress)
     _write_note(job, _PARSED, _Note(parsed, [meter()]))
     return []
 
@@ -136,6 +137,7 @@ def _describe(job: Job, draft: Path, note: _Note) -> Manifest:
             rows=sqlite.row_counts(connection),
             span=source.span(connection),
             dump=None,
+            licence=source.licence,
         )
     history = History(digest(draft), tools(), steps=note.steps)
     if base:
@@ -153,10 +155,11 @@ def _describe(job: Job, draft: Path, note: _Note) -> Manifest:
 def _stage_step(
     name: str, suffix: str, needs: list[Step], work: Callable[[Job, Meter, Progress], list[str]]
 ) -> Step:
-    return Step(name, needs, partial(_stage_files, suffix), partial(_has_stage, suffix), work)
+    outputs, is_done = partial(_stage_files, suffix), partial(_has_stage, suffix)
+    return Step(name, needs, outputs, is_done, work, lambda job: job.partition.source.slow_imports)
 
 
-PARSE = _stage_step("parse", _PARSED, [FETCH], _parse)
+PARSE = _stage_step("parse", _PARSED, [STREAMS, FETCH], _parse)
 FACTOR = _stage_step("factor", _FACTORED, [PARSE], _factor)
 BUILD = Step(
     "build",

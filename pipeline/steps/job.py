@@ -9,9 +9,10 @@ from pathlib import Path
 from pipeline import http
 from pipeline.artifacts import dump
 from pipeline.artifacts.manifest import Dump, Manifest
-from pipeline.errors import NetstrataError, UsageError
-from pipeline.inputs.collector import RemoteFile
+from pipeline.digests import Digest
+from pipeline.errors import NetstrataError, NotYet, UsageError
 from pipeline.inputs.plan import Share, plan
+from pipeline.inputs.remote import RemoteFile
 from pipeline.options import Option
 from pipeline.partition import Partition, file_cache
 from pipeline.source import Input
@@ -30,6 +31,7 @@ class Job:
     strict: bool = False
     level: int | None = None  # none: any dump will do
     store: str | None = None
+    private_store: str | None = None
     drop_raw: bool = False
 
     @cached_property
@@ -42,34 +44,63 @@ class Job:
             raise
 
     @cached_property
-    def inputs(self) -> list[Input]:
-        if not self.paths:
-            if self.replace:
-                raise UsageError("--replace needs the inputs to build from.")
+    def given(self) -> list[Input]:
+        """What the local files among the paths have for the partition."""
+        if not (paths := [path for path in self.paths if not http.is_url(path)]):
             return []
-        paths = [path for path in self.paths if not http.is_url(path)]
-        found = plan(paths, self.partition.data, self.partition.source.name) if paths else None
-        share = found.shares.get(self.partition, Share()) if found else Share()
-        for problem in [*share.damaged.values(), *(found.problems if found else [])]:
+        found = plan(paths, self.partition.data, self.partition.source.name)
+        share = found.shares.get(self.partition, Share())
+        for problem in [*share.damaged.values(), *found.problems]:
             raise NetstrataError(problem)
-        share.inputs += [
-            self._remote(RemoteFile.parse(url)) for url in self.paths if http.is_url(url)
-        ]
-        if not share.inputs:
-            raise NetstrataError(f"None of the inputs has records for {self.partition}.")
-        distinct = {each.content: each for each in share.inputs}
+        return share.inputs
+
+    @cached_property
+    def remote(self) -> list[RemoteFile]:
+        return [RemoteFile.parse(path) for path in self.paths if http.is_url(path)]
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        partition = self.partition
+        if self.replace and not self.paths:
+            raise UsageError("--replace needs the inputs to build from.")
+        if self.paths and not self.given and not self.remote:
+            raise NetstrataError(f"None of the inputs has records for {partition}.")
+        local = partition.source.public_inputs(partition, self.given, self.typed or {})
+        distinct = {each.content: each for each in [*local, *map(self._fetched, self.remote)]}
         return [distinct[content] for content in sorted(distinct)]
 
-    def _remote(self, file: RemoteFile) -> Input:
-        period = None if ".tar" in file.name else self.partition.period
-        return Input(
-            self.partition.raw_folder / file.name, file.digest, file.digest, period, file.url
-        )
+    def digest_of(self, file: RemoteFile) -> Digest | None:
+        """As listed, or else as it was when it was built or fetched."""
+        if file.digest.sha256:
+            return file.digest
+        built = Digest(self._names.get(file.name, ""), file.digest.size)
+        if built in self._held:
+            return built
+        path = self.partition.raw_folder / file.name
+        if path.exists() and path.stat().st_size == file.digest.size:
+            return file_cache(self.partition.data).digest(path)
+        return None
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return self.manifest.history.input_names if self.manifest else {}
+
+    @cached_property
+    def _held(self) -> set[Digest]:
+        return self.manifest.identity.input_digests if self.manifest else set()
+
+    def _fetched(self, file: RemoteFile) -> Input:
+        if not (content := self.digest_of(file)):
+            raise NotYet(f"{file.url} is not fetched yet. Run again.")
+        is_loose = file.digest.sha256 and ".tar" not in file.name  # one of CollecTor's recent/
+        period = self.partition.period if is_loose else None
+        return Input(self.partition.raw_folder / file.name, content, content, period, file.url)
 
     @cached_property
     def options(self) -> dict[str, str]:
         """As a manifest has them. With no inputs, one that is left out is the partition's own."""
-        options, typed = self.partition.source.options, self.typed or {}
+        options = [option for option in self.partition.source.options if option.is_stored]
+        typed = self.typed or {}
         values = {option.name: option.default for option in options}
         if self.manifest and (self.typed is None or not self.paths):
             values = self.manifest.identity.options

@@ -10,6 +10,7 @@ from pipeline.steps.building import BUILD
 from pipeline.steps.job import Job
 from pipeline.steps.provenance import Meter, tools
 from pipeline.steps.step import Step
+from pipeline.steps.streaming import PUBLIC_STREAM, RAW_STREAM, STREAMS, StreamUpload, has_streams
 from pipeline.stores import Store, open_store, publish
 
 
@@ -47,6 +48,7 @@ def _dump(job: Job, meter: Meter, progress: Progress) -> list[str]:
 
 def _verify(job: Job, meter: Meter, progress: Progress) -> list[str]:
     partition, manifest = job.partition, _manifest(job)
+    partition.source.search_for_leaks(partition)
     try:
         with files.drafting(partition.stage_file("restored", "")) as scratch:
             manifest.history.verified = verify(
@@ -95,4 +97,12 @@ VERIFY = Step(
     work=_verify,
     slow_imports=lambda job: job.partition.source.cross_check_imports,
 )
-UPLOAD = Step("upload", needs=[VERIFY], outputs=lambda _: [], is_done=_is_uploaded, work=_upload)
+
+
+def _stream_step(name: str, needs: list[Step], upload: StreamUpload) -> Step:
+    return Step(name, needs, lambda _: [], upload.is_done, upload.work, applies=has_streams)
+
+
+UPLOAD_RAW_STREAM = _stream_step("upload raw stream", [STREAMS], RAW_STREAM)
+UPLOAD_STREAM = _stream_step("upload stream", [STREAMS, VERIFY], PUBLIC_STREAM)
+UPLOAD = Step("upload", [VERIFY, UPLOAD_STREAM], lambda _: [], _is_uploaded, _upload)

@@ -20,15 +20,20 @@ class FolderStore(Store):
         self._folder = folder
 
     def check_usable(self, data: Path) -> None:
-        if data.resolve() == self._folder.resolve():
-            raise UsageError(f"{self.url} is the data folder. Name another folder as the store.")
+        if data.resolve().is_relative_to(self._folder.resolve()):
+            raise UsageError(
+                f"{self.url} is the data folder or holds it, and that has raw files. Name another "
+                "folder as the store."
+            )
+        if self._folder.resolve().is_relative_to(data.resolve() / "reports-raw"):
+            raise UsageError(f"{self.url} is among the raw reports. Name another folder.")
         if self._folder.is_file():
             raise UsageError(f"{self.url} is a file. Name a folder as the store.")
 
     def sizes(self, prefix: str = "") -> dict[str, int]:
         paths = self._folder.glob(glob.escape(prefix) + ("*" if "/" in prefix else "*/*"))
         return {
-            f"{path.parent.name}/{path.name}": path.stat().st_size
+            path.relative_to(self._folder).as_posix(): path.stat().st_size
             for path in paths
             if "." not in (path.name[0], path.parent.name[0]) and path.is_file()
         }

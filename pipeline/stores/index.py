@@ -31,6 +31,14 @@ def manifest_keys(mirror: Mirror) -> list[str]:
     return sorted(filter(_MANIFEST_KEY.fullmatch, keys))
 
 
+def is_there(mirror: Mirror) -> bool:
+    try:
+        stored = mirror.read(KEY, _SIZE_LIMIT)
+        return bool(stored and _decode(mirror, stored))
+    except NetstrataError:
+        return False
+
+
 def add(store: Store, key: str) -> None:
     for tries_left in reversed(range(_TRIES)):
         stored = store.read(KEY, _SIZE_LIMIT)

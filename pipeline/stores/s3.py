@@ -38,6 +38,13 @@ class S3Store(Store):
         with talking(self.place(key)) as s3:
             return request(s3, self._prefix + key)
 
+    def is_open_to_all(self, key: str) -> bool:
+        try:
+            with talking(self.place(key), is_signed=False) as s3:
+                return bool(s3.get_object(Bucket=self._bucket, Key=self._prefix + key))
+        except Denied:
+            return False
+
     def sizes(self, prefix: str = "") -> dict[str, int]:
         def request(s3: "S3Client", start: str) -> dict[str, int]:
             pages = s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=start)

@@ -59,6 +59,10 @@ class Store(Mirror):
         """Fail now if publishing from this data folder would fail later."""
         self.sizes("index.json")
 
+    def is_open_to_all(self, key: str) -> bool:
+        """Whether it is known that anyone can read this object."""
+        return False
+
     @abstractmethod
     def write(self, key: str, content: bytes, replaces: Stored | None) -> None:
         """Write only if the key still holds `replaces`. Raises `Overtaken` otherwise."""

@@ -68,7 +68,7 @@ class TorSource(Source):
     @abstractmethod
     def factor_group(self, group: str, contents: Iterable[bytes]) -> Iterable[Rows]: ...
 
-    def periods(self, pieces: Iterable[Piece]) -> dict[str, Digest]:
+    def periods(self, pieces: Iterable[Piece], file: Digest) -> dict[str, Digest]:
         hashes: dict[str, hashlib._Hash] = {}
         sizes: Counter[str] = Counter()
         for month, (*_, text) in self._dated(
@@ -97,7 +97,12 @@ class TorSource(Source):
             raise DamagedError(f"it starts with no record that has a `{self.month_keyword}` date")
 
     def parse(
-        self, inputs: Sequence[Input], options: dict[str, str], target: Path, progress: Progress
+        self,
+        partition: object,
+        inputs: Sequence[Input],
+        options: dict[str, str],
+        target: Path,
+        progress: Progress,
     ) -> Parsed:
         scanner, parsed = self.scanner(options), Parsed([], [])
         total, done = sum(each.file.size for each in inputs), 0

@@ -7,7 +7,7 @@ import click
 
 from pipeline.errors import NetstrataError, UsageError, explained
 from pipeline.version import VERSION
-from tasks.cli import building, datasets, reading, upkeep
+from tasks.cli import building, datasets, intake, reading, upkeep
 
 
 class _Commands(click.Group):
@@ -32,6 +32,7 @@ class _Commands(click.Group):
         building.build,
         building.run,
         building.pull,
+        intake.intake,
         datasets.merge,
         datasets.carve,
         reading.series,

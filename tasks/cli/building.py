@@ -36,12 +36,13 @@ def demo(data: str) -> None:
 @click.command()
 @options.building
 def build(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
-    """Add archives, loose files or folders to monthly SQLite databases.
+    """Add archives, loose files or folders to SQLite databases.
 
     \b
     netstrata build bridge-extra-infos-2022-10.tar.xz
     netstrata build recent/ metrics.log --bridges snowflake
     netstrata build --months 2024-01..2024-06 --source snowflakes
+    netstrata build --days 2024-01-01..2024-01-31 --country ir
     """
     from tasks.cli.runner import run_and_report
     from tasks.wrappers import Build
@@ -52,6 +53,7 @@ def build(workers: int | None, scheduler: str | None, as_json: bool, **parameter
 @click.command()
 @options.building
 @options.to
+@click.option("--to-private", metavar="STORE", help="Another store, for OONI's raw streams.")
 @options.compression_level
 def run(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
     """Build, dump and verify, and upload when a store is given.

@@ -72,7 +72,9 @@ def execute(tasks: Sequence[PartitionTask], workers: int | None, url: str | None
 
 def _incomplete(tasks: Sequence[PartitionTask]) -> list[PartitionTask]:
     def is_remote(task: PartitionTask) -> bool:
-        return any("://" in getattr(task, name, "") for name in ("to", "store", "upload"))
+        return any(
+            "://" in getattr(task, name, "") for name in ("to", "to_private", "store", "upload")
+        )
 
     with ThreadPoolExecutor(_STORE_QUESTIONS) as pool:
         asked = {task: pool.submit(task.complete) for task in tasks if is_remote(task)}

@@ -63,6 +63,7 @@ building = combined(
         metavar="WHICH",
         help="all, snowflake, a group from the configuration, or hashed fingerprints.",
     ),
+    click.option("--bridge-db", metavar="FILE", help="OONI's bridge_db.json, to name bridges by."),
     click.option("--replace", is_flag=True, help="Start each partition afresh from these inputs."),
     click.option("--strict", is_flag=True, help="Fail on any bad record or line."),
     click.option(
@@ -70,6 +71,14 @@ building = combined(
         envvar="NETSTRATA_COLLECTOR",
         metavar="URL",
         help="Where --months without INPUT fetches from.  [default: CollecTor]",
+    ),
+    click.option("--country", metavar="CODES", help="Fetch OONI's measurements from these: ir,ru."),
+    click.option("--test", metavar="NAMES", help="Of these.  [default: tor,torsf,vanilla_tor]"),
+    click.option(
+        "--ooni-bucket",
+        envvar="NETSTRATA_OONI_BUCKET",
+        metavar="URL",
+        help="Where they are fetched from.  [default: OONI's public bucket]",
     ),
     click.option("--offline", is_flag=True, help="Select local months with --months; fetch none."),
     click.option("--drop-raw", is_flag=True, help="Delete fetched files once they are built."),

@@ -33,6 +33,7 @@ _choice = options.combined(
 )
 _rows = options.combined(
     click.option("--transport", default="", metavar="NAMES", help="Only these: obfs4,snowflake."),
+    click.option("--test", default="", metavar="NAMES", help="Only these of OONI's: tor,torsf."),
     click.option("--by-instance", is_flag=True, help="A row for each tor process of a bridge."),
 )
 
@@ -51,6 +52,7 @@ def series(name: str, as_json: bool, **choice: Any) -> None:
     Snowflake broker  proxy-type, proxy-nat-type, proxy-country, client-match, client-polls
     All bridges       userstats-bridge-country, userstats-bridge-transport,
                       userstats-bridge-version, userstats-bridge-combined
+    OONI              ooni-reports-by-country, ooni-verdicts, ooni-mismatches
     Drops and rises   events
 
     \b
@@ -71,25 +73,26 @@ def series(name: str, as_json: bool, **choice: Any) -> None:
 @click.option(
     "-o", "--output", metavar="FILE", help=".html, .svg, .png or .pdf.  [default: report.html]"
 )
-@click.option("--chart", default="", metavar="NAME", help="Only this chart, by default as SVG.")
+@click.option("--chart", default="", metavar="NAMES", help="Only these charts, by default as SVG.")
 @_choice
 def report(output: str | None, chart: str, **choice: Any) -> None:
-    """Draw the series in one HTML file, or save one chart for a paper.
+    """Draw the series in one HTML file, or save charts for a paper.
 
     \b
     The charts: coverage, users, users-by-country, bandwidth, network-users,
     network-users-by-country, proxies-by-type, proxies-by-nat-type, proxies-by-country,
-    client-polls, client-polls-by-country, client-matches
+    client-polls, client-polls-by-country, client-matches, ooni-anomalies
 
     \b
     netstrata report --months 2022-09..2022-11
     netstrata report --chart users-by-country --country ir -o iran.pdf
+    netstrata report --chart users-by-country,ooni-anomalies --country ir -o iran.svg
     """
     from pipeline.charts.report import save
     from tasks.cli.output import say
     from tasks.queries import make_query
 
-    path = Path(output or (f"{chart}.svg" if chart else "report.html"))
+    path = Path(output or (f"{chart.replace(',', '+')}.svg" if chart else "report.html"))
     for note in save(make_query(**choice), path, chart):
         say(f"Left out: {note}")
     click.echo(path)
@@ -103,38 +106,37 @@ def report(output: str | None, chart: str, **choice: Any) -> None:
     default="export",
     show_default=True,
     metavar="PLACE",
-    help="A .parquet or .csv file, or a folder.",
+    help="A .parquet or .csv file, a folder, or postgresql://USER@HOST/DATABASE.",
 )
 @click.option("--format", default="", metavar="NAME", help="For a folder: parquet or csv.")
 @click.option("--source", default="", metavar="NAME", help="Only this source's tables.")
+@click.option("--replace", is_flag=True, help="In PostgreSQL, keep no rows of earlier exports.")
 @_choice
 @_rows
 @options.as_json
-def export(
-    names: tuple[str, ...], to: str, format: str, source: str, as_json: bool, **choice: Any
-) -> None:
-    """Write series or tables as Parquet or CSV.
+def export(names: tuple[str, ...], as_json: bool, **choice: Any) -> None:
+    """Write series or tables as Parquet or CSV, or into PostgreSQL.
 
     With no NAME, this writes every table. What several months hold is written once.
 
     \b
     netstrata export proxy-country -o proxies.parquet
     netstrata export intervals country_reqs --source bridge-extra-infos -o tables --format csv
+    netstrata export --source ooni --to postgresql://me@localhost/censorship
     """
-    from pipeline.export.datasets import datasets
-    from pipeline.export.targets import open_target
     from tasks.cli import output
-    from tasks.queries import make_query
+    from tasks.exporting import export_all
 
-    chosen = datasets(names, query := make_query(**choice), source)
-    target = open_target(to, format.lower(), len(chosen))
-    written = [target.write(each) for each in chosen]
+    written, query = export_all(names, **choice)
     if as_json:
         output.print_json(written)
     else:
         rows = [(f"{each.rows:,}", each.place) for each in written]
         output.print_table(("rows", "written to"), rows, right=["rows"])
-    _require_months(query, {name for each in chosen for name in each.sources})
+    for licence in sorted({each.licence for each in written if each.licence}):
+        output.say(f"The data's licence: {licence}.")
+    if query:
+        _require_months(query, {name for each in written for name in each.sources})
 
 
 def demo_report(data: Path, path: Path) -> Path:

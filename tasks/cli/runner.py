@@ -6,6 +6,7 @@ import time
 from pipeline.housekeeping import Status, status
 from pipeline.inputs import collector
 from pipeline.partition import Partition
+from pipeline.sources.ooni import bucket
 from pipeline.steps import Job
 from tasks.cli import output
 from tasks.cli.engine import Outcome, execute
@@ -21,6 +22,7 @@ def run_and_report(
     """Exits with 1 unless everything is complete."""
     started = time.monotonic()
     collector.listing.cache_clear()
+    bucket.objects.cache_clear()
     wrapper.check_call()
     found = wrapper.plan()
     outcome = execute(wrapper.tasks(found), workers, scheduler)

@@ -86,7 +86,7 @@ def clean(
 ) -> None:
     """Remove derived files, but never a row's last copy.
 
-    Without options, this removes the files between stages.
+    Without options, this removes the files between stages, and OONI's streams.
 
     \b
     netstrata clean
@@ -102,7 +102,8 @@ def clean(
     if not Path(data).is_dir():
         raise UsageError(f"{data} does not exist. Name the data folder with --data.")
     partitions = list(plan((), Path(data), source, months, days).shares)
-    freed = sum(map(housekeeping.clean_raw, partitions)) if raw else 0
+    freed = sum(map(housekeeping.clean_streams, partitions))
+    freed += sum(map(housekeeping.clean_raw, partitions)) if raw else 0
     for partition in partitions if databases or dumps else []:
         size = (housekeeping.clean_database if databases else housekeeping.clean_dump)(partition)
         if size is None:

@@ -1,0 +1,53 @@
+"""The tables of a database of no source, such as one merged from carved days."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from pipeline import sqlite
+from pipeline.errors import UsageError, explained
+from pipeline.export.datasets import Dataset
+from pipeline.merging.rows import LEDGER
+from pipeline.series import frames
+from pipeline.sqlite import Table, quoted
+
+
+def foreign_datasets(path: Path, names: tuple[str, ...]) -> list[Dataset]:
+    with explained(path), sqlite.reading(path) as connection:
+        tables = {each.name: each for each in sqlite.tables(connection) if each.name != LEDGER}
+    for name in sorted(set(names) - set(tables)):
+        raise UsageError(f"{path} has no table {name!r}. Its tables are: {', '.join(tables)}.")
+    return [
+        Dataset(
+            table.name.replace("/", "_"),
+            (),
+            partial(_rows, path, table),
+            key=table.primary_key if table.key_is_certain else (),
+        )
+        for table in map(tables.__getitem__, names or tables)
+    ]
+
+
+def _rows(path: Path, table: Table) -> Iterator[pl.DataFrame]:
+    """SQLite lets a column mix its types. It gets the one that holds all of its values."""
+    found = ", ".join(f"group_concat(DISTINCT typeof({quoted(name)}))" for name in table.columns)
+    with explained(path), sqlite.reading(path) as connection:
+        held = connection.execute(f"SELECT {found} FROM {quoted(table.name)}").fetchone()
+        declared = dict(
+            connection.execute("SELECT name, type FROM pragma_table_info(?)", [table.name])
+        )
+    types = {
+        name: _widest(set(str(kinds).split(",")), declared[name].upper())
+        for name, kinds in zip(table.columns, held, strict=True)
+    }
+    values = ", ".join(f"CAST({quoted(name)} AS {kind})" for name, kind in types.items())
+    return frames.batches(path, f"SELECT {values} FROM {quoted(table.name)}", types)
+
+
+def _widest(kinds: set[str], declared: str) -> str:
+    for kind in ("BLOB", "TEXT", "REAL", "INTEGER"):
+        if kind.lower() in kinds:
+            return kind
+    return "INTEGER" if "INT" in declared else declared if declared in ("REAL", "BLOB") else "TEXT"

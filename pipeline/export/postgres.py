@@ -1,0 +1,150 @@
+"""Datasets into PostgreSQL, by COPY. Loading one again replaces its rows and repeats none."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain
+
+import polars as pl
+
+from pipeline.errors import NetstrataError, UsageError
+from pipeline.export.datasets import Dataset
+from pipeline.export.targets import Written
+
+try:
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.sql import SQL, Composable, Identifier, Literal
+except ImportError as error:
+    raise NetstrataError("Exporting to PostgreSQL needs netstrata's `postgres` extra.") from error
+
+_MARK = "Made by netstrata."
+_TIMES = {"begin", "end", "published", "start_time", "measurement_start_time"}
+_TYPES: dict[object, str] = {
+    pl.Boolean: "boolean",
+    pl.Binary: "bytea",
+    pl.Date: "date",
+    pl.Float64: "double precision",
+    pl.String: "text",
+    pl.Categorical: "text",
+}
+_NAME_LIMIT = 63
+
+
+class Postgres:
+    def __init__(self, url: str, replace: bool) -> None:
+        try:
+            settings = conninfo_to_dict(url)
+        except psycopg.Error:
+            raise UsageError("Write it as postgresql://USER@HOST:PORT/DATABASE.") from None
+        if any("password" in name for name in settings):
+            raise UsageError(
+                "Leave the password out of the URL, where others can see it. It goes in ~/.pgpass "
+                "or PGPASSWORD."
+            )
+        self._url, self._replace = url, replace
+
+    def write(self, dataset: Dataset) -> Written:
+        name = re.sub(r"[.-]", "_", dataset.name)
+        if len(name.encode()) > _NAME_LIMIT:
+            raise NetstrataError(f"{name} is over the {_NAME_LIMIT} bytes of a name in PostgreSQL.")
+        try:
+            with psycopg.connect(self._url, client_encoding="utf8") as connection:
+                rows = self._load(connection.cursor(), dataset, name)
+        except psycopg.Error as error:
+            cause = (error.diag.message_primary or str(error)).strip().splitlines()[0]
+            raise NetstrataError(f"{self._url}: {name} is as it was: {cause}") from error
+        return Written.of(dataset, f"table {name}", rows)
+
+    def _load(self, cursor: psycopg.Cursor, dataset: Dataset, name: str) -> int:
+        frames, table = dataset.rows(), Identifier(name)
+        first = next(frames)
+        frames, types = chain([first], frames), _types(first, dataset)
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"netstrata {name}"])
+        if self._prepare(cursor, name, types, is_whole=not dataset.key):
+            count = _copy(cursor, table, frames)
+            if dataset.key:
+                key = Identifier(dataset.key[0])
+                cursor.execute(SQL("CREATE INDEX ON {} ({})").format(table, key))
+            for index in dataset.postgres_indexes:
+                cursor.execute(SQL(index).format(table))
+        elif dataset.key:
+            count = _replace_by_key(cursor, dataset, table, frames)
+        else:
+            count = _copy(cursor, table, frames)
+        mark = " ".join(filter(None, [_MARK, dataset.licence]))
+        cursor.execute(SQL("COMMENT ON TABLE {} IS {}").format(table, Literal(mark)))
+        cursor.execute(SQL("ANALYZE {}").format(table))
+        return count
+
+    def _prepare(
+        self, cursor: psycopg.Cursor, name: str, types: dict[str, str], is_whole: bool
+    ) -> bool:
+        """Returns whether the table is new."""
+        table = Identifier(name)
+        found = cursor.execute(
+            "SELECT attname, obj_description(attrelid, 'pg_class') FROM pg_attribute"
+            " WHERE attrelid = to_regclass(quote_ident(%s)) AND attnum > 0 AND NOT attisdropped"
+            " ORDER BY attnum",
+            [name],
+        ).fetchall()
+        if found and not str(found[0][1]).startswith(_MARK):
+            raise NetstrataError(f"{self._url} has a table {name} that netstrata did not make.")
+        if [column for column, _ in found] == list(types):
+            if self._replace or is_whole:
+                cursor.execute(SQL("TRUNCATE {}").format(table))
+            return False
+        if found and not self._replace:
+            raise NetstrataError(f"{name} has other columns. Make it anew with --replace.")
+        columns = (SQL("{} {}").format(Identifier(n), SQL(kind)) for n, kind in types.items())
+        cursor.execute(SQL("DROP TABLE IF EXISTS {}").format(table))
+        cursor.execute(SQL("CREATE TABLE {} ({})").format(table, SQL(", ").join(columns)))
+        return True
+
+
+def _types(frame: pl.DataFrame, dataset: Dataset) -> dict[str, str]:
+    return {
+        name: "timestamp"
+        if kind == pl.String and name in _TIMES and dataset.sources
+        else _TYPES.get(kind.base_type(), "bigint")
+        for name, kind in frame.schema.items()
+    }
+
+
+def _copy(cursor: psycopg.Cursor, table: Composable, frames: Iterable[pl.DataFrame]) -> int:
+    as_bytea = pl.col(pl.Binary).bin.encode("hex").str.replace("^", "\\x")
+    count = 0
+    with cursor.copy(SQL("COPY {} FROM STDIN (FORMAT csv)").format(table)) as copy:
+        for frame in frames:
+            copy.write(
+                frame.with_columns(as_bytea).write_csv(
+                    include_header=False, quote_style="non_numeric"
+                )
+            )
+            count += len(frame)
+    return count
+
+
+def _replace_by_key(
+    cursor: psycopg.Cursor, dataset: Dataset, table: Identifier, frames: Iterable[pl.DataFrame]
+) -> int:
+    incoming = keys = Identifier("pg_temp", "incoming")
+    first, *others = map(Identifier, dataset.key)
+    cursor.execute(SQL("CREATE TABLE {} (LIKE {})").format(incoming, table))
+    count = _copy(cursor, incoming, frames)
+    if dataset.owners:
+        keys = Identifier("pg_temp", "owners")
+        cursor.execute(SQL("CREATE TABLE {} ({} bigint)").format(keys, first))
+        _copy(cursor, keys, dataset.owners())
+
+    def terms(side: str) -> Composable:  # as text, a row equals another with NULL in the same place
+        rest = SQL(", ").join(SQL("{}.{}").format(Identifier(side), name) for name in others)
+        return SQL("({}.{}, ROW({})::text)").format(Identifier(side), first, rest)
+
+    cursor.execute(SQL("ANALYZE {}").format(keys))
+    cursor.execute(
+        SQL(
+            "DELETE FROM {} AS stored WHERE EXISTS (SELECT FROM {} AS loaded WHERE {} = {})"
+        ).format(table, keys, terms("stored"), terms("loaded"))
+    )
+    cursor.execute(SQL("INSERT INTO {} SELECT * FROM {}").format(table, incoming))
+    return count

@@ -1,0 +1,87 @@
+"""Which files of OONI's public bucket make up a day.
+
+It is read as a web server, so that the settings and credentials of the user's own S3 stay out.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import chain, product
+from urllib.parse import quote, urlencode
+from xml.etree import ElementTree
+
+from pipeline import http
+from pipeline.digests import Digest
+from pipeline.errors import NetstrataError
+from pipeline.inputs.remote import RemoteFile
+
+DEFAULT_URL = "https://ooni-data-eu-fra.s3.eu-central-1.amazonaws.com"
+DEFAULT_TESTS = ("tor", "torsf", "vanilla_tor")
+
+# As a key, a path or a fetched file's name. The .tar.gz files hold the same measurements again.
+_FILE = r"[/_][\w.-]+\.jsonl\.gz"
+KEYS = (
+    re.compile(
+        rf"raw[/_](?P<day>\d{{8}})[/_]\d\d[/_](?P<cc>[A-Z]{{2}})[/_](?P<test>[^/_]+){_FILE}"
+    ),
+    re.compile(
+        rf"jsonl[/_](?P<test>[^/_]+)[/_](?P<cc>[A-Z]{{2}})[/_](?P<day>\d{{8}})[/_]00{_FILE}"
+    ),
+)
+_FIRST_HOURLY_DAY = "20201020"
+_PAGE_LIMIT = 16 << 20
+_QUESTIONS = 8  # asked at once
+
+
+def listing(
+    url: str, days: Sequence[str], countries: Sequence[str], tests: Sequence[str]
+) -> dict[str, list[RemoteFile]]:
+    base, by_digits = http.base_url(url), {day.replace("-", ""): day for day in days}
+    codes = {code.upper() for code in countries}
+    names = {test.replace("_", "") for test in tests or DEFAULT_TESTS}
+    prefixes = {prefix for day in by_digits for prefix in _prefixes(day, codes, names)}
+    found: dict[str, list[RemoteFile]] = {}
+    with ThreadPoolExecutor(_QUESTIONS) as pool:
+        for key, size in chain(*pool.map(lambda prefix: objects(base, prefix), sorted(prefixes))):
+            match = KEYS[0].fullmatch(key) or KEYS[1].fullmatch(key)
+            if (
+                match
+                and match["day"] in by_digits
+                and key.startswith("raw") == (match["day"] >= _FIRST_HOURLY_DAY)
+                and match["test"] in names
+                and (not codes or match["cc"] in codes)
+            ):
+                file = RemoteFile(f"{base}/{quote(key)}", Digest("", size))
+                found.setdefault(by_digits[match["day"]], []).append(file)
+    return found
+
+
+def _prefixes(day: str, countries: set[str], tests: set[str]) -> Iterator[str]:
+    if day < _FIRST_HOURLY_DAY:
+        for test, code in product(tests, countries or [""]):
+            yield f"jsonl/{test}/{code}/{day}/" if code else f"jsonl/{test}/"
+    else:
+        for hour, code in product(range(24), countries or [""]):
+            yield f"raw/{day}/{hour:02}/{code}"
+
+
+@cache
+def objects(base: str, prefix: str) -> list[tuple[str, int]]:
+    """Each key and its size. Read once, so that a run sees one state."""
+    found, query = [], {"list-type": "2", "prefix": prefix}
+    while True:
+        try:
+            page = ElementTree.fromstring(http.read(f"{base}?{urlencode(query)}", _PAGE_LIMIT))
+            if not page.tag.endswith("ListBucketResult"):
+                raise ValueError("it lists nothing")
+            found += [
+                (entry.findtext("{*}Key", ""), int(entry.findtext("{*}Size", "")))
+                for entry in page.iterfind("{*}Contents")
+            ]
+        except (ElementTree.ParseError, ValueError) as error:
+            raise NetstrataError(f"{base} is no bucket ({error}). Check --ooni-bucket.") from error
+        token = page.findtext("{*}NextContinuationToken")
+        if not token or token == query.get("continuation-token"):
+            return found
+        query["continuation-token"] = token

@@ -1,0 +1,63 @@
+"""Bringing reports from an inbox into the private archive."""
+
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from pipeline import files
+from pipeline.errors import DamagedError, NetstrataError, damaged_input, explained
+from pipeline.inputs.containers import start_of
+from pipeline.progress import Progress
+from pipeline.sources.ooni import archive, is_yaml_report
+from pipeline.sources.ooni.inboxes import Arrival, Inbox
+from pipeline.sources.ooni.reports import canonical_name
+
+
+class Taken(msgspec.Struct):
+    source: str
+    state: str  # added, already there, passed over or failed
+    report: str | None = None
+    is_deleted: bool = False
+    problem: str | None = None
+
+
+def take_all(
+    inbox: Inbox, arrivals: list[Arrival], data: Path, move: bool, progress: Progress
+) -> list[Taken]:
+    archive.make_private(data)
+    folder, results = data / archive.RAW, []
+    with files.locked(folder, "intake"):
+        files.remove_drafts(folder, "intake")
+        for arrival in arrivals:
+            try:
+                with explained(arrival.key), damaged_input(arrival.key):
+                    results.append(_take(inbox, arrival, data, move))
+            except NetstrataError as error:
+                results.append(Taken(arrival.key, "failed", problem=str(error)))
+            progress(len(results) / len(arrivals))
+    return results
+
+
+def _take(inbox: Inbox, arrival: Arrival, data: Path, move: bool) -> Taken:
+    name, scratch = PurePosixPath(arrival.key).name, data / archive.RAW / "intake"
+    with files.drafting(scratch) as fetched, files.drafting(scratch) as draft:
+        files.require_space(data, 2 * arrival.size)
+        path = inbox.local(arrival, fetched)
+        size = path.stat().st_size
+        start, is_archive = start_of(path)
+        if is_archive or not is_yaml_report(start):
+            if ".yaml" in name.lower():
+                raise DamagedError("it is no OONI report in UTF-8" if size else "it is empty")
+            return Taken(arrival.key, "passed over")
+        archive.copy(path, draft)
+        place, is_new = archive.file_away(data, draft, canonical_name(draft, name))
+        taken = Taken(arrival.key, "added" if is_new else "already there", str(place))
+        # A report that is still being written stays, for the next intake to complete.
+        if move and path.resolve() != place.resolve() and inbox.size(arrival.key) == size:
+            files.sync(place)
+            inbox.delete(arrival.key)
+            taken.is_deleted = True
+            if not place.exists():  # the inbox was the archive itself, under another name
+                files.move(draft, place)
+                taken.is_deleted = False
+        return taken

@@ -1,0 +1,71 @@
+"""The one spelling of a test, a network, a country, a time and a report's name."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+EARLIEST, LATEST = 1325376000, 4102444800  # 2012, when OONI began, and 2100
+
+_TESTS = {
+    name.replace("_", ""): name
+    for name in (
+        *("bridge_reachability", "captive_portal", "dns_consistency", "http_requests"),
+        *("multi_protocol_traceroute", "tcp_connect", "vanilla_tor", "web_connectivity"),
+    )
+} | {
+    "httprequeststest": "http_requests",
+    "dnstamper": "dns_consistency",
+    "multiprotocoltraceroutetest": "multi_protocol_traceroute",
+}
+_TIME = r"(?P<time>\d{4}-?\d\d-?\d\d(?:[T_ ]\d\d[:_.-]?\d\d[:_.-]?\d\d)?)(?:\.\d+)?Z?"
+_FILE_NAMES = (
+    re.compile(rf"{_TIME}-(?P<asn>AS\d+)-(?P<test>.+)-v1-(?P<role>probe|backend)\b", re.I),
+    re.compile(
+        rf"(?:report-)?(?P<test>.+?)-{_TIME}(?:-(?P<asn>AS\d+))?(?:-(?P<role>probe|backend))?", re.I
+    ),
+)
+
+
+def test_name(value: Any) -> str | None:
+    words = re.findall(r"[a-z0-9]+", value[:80].lower()) if isinstance(value, str) else []
+    return _TESTS.get("".join(words), "_".join(words)) or None
+
+
+def asn(value: Any) -> str | None:
+    match = re.fullmatch(r"(?:AS)?(\d{1,10})", str(value).strip(), re.I | re.A)
+    return f"AS{int(match[1])}" if match else None
+
+
+def country(value: Any) -> str | None:
+    return value.upper() if isinstance(value, str) and re.fullmatch("[A-Za-z]{2}", value) else None
+
+
+def seconds(value: Any) -> float | None:
+    """Of Unix seconds or ISO text, in UTC unless it says otherwise."""
+    if isinstance(value, str):
+        with suppress(ValueError, OverflowError):
+            time = datetime.fromisoformat(value)
+            value = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    return value if isinstance(value, int | float) and EARLIEST <= value < LATEST else None
+
+
+def file_facts(name: str) -> dict[str, Any]:
+    """The header fields that a report's file name tells, and the `role` of its writer."""
+    match = next(filter(None, (pattern.match(name) for pattern in _FILE_NAMES)), None)
+    if not match:
+        return {}
+    digits = re.sub(r"\D", "", match["time"]).ljust(14, "0")
+    return {
+        "start_time": seconds(f"{digits[:8]}T{digits[8:]}"),
+        "probe_asn": asn(match["asn"]),
+        "test_name": test_name(match["test"]),
+        "role": (match["role"] or "probe").lower(),
+    }
+
+
+def archive_name(header: dict[str, Any], role: str) -> str:
+    """With its day's folder, and without a suffix."""
+    time = datetime.fromtimestamp(header["start_time"], UTC)
+    test = test_name(header["test_name"]) or "unknown"
+    return f"{time:%Y-%m-%d/%Y%m%dT%H%M%SZ}-{header['probe_asn'] or 'AS0'}-{test}-v1-{role}"

@@ -1,0 +1,136 @@
+"""For a day of OONI's YAML reports: writing its two streams, and uploading each to its store."""
+
+from pathlib import Path
+
+import msgspec
+
+from pipeline.artifacts import manifest
+from pipeline.digests import Digest
+from pipeline.errors import NetstrataError, UsageError
+from pipeline.partition import file_cache
+from pipeline.progress import Progress
+from pipeline.sources import ooni
+from pipeline.sources.ooni.archive import PUBLIC, RAW, STREAM_FORMAT, Day, Receipt
+from pipeline.steps.job import Job
+from pipeline.steps.provenance import Meter
+from pipeline.steps.step import Step
+from pipeline.stores import Store, open_store
+from pipeline.stores.private import open_private
+
+
+class _Contents(msgspec.Struct):
+    """What a store says of a stream. It is written after the stream."""
+
+    format: int
+    stream: Digest
+    reports: list[str]
+    licence: str
+
+
+def _day(job: Job) -> Day:
+    return Day(job.partition.data, job.partition.period)
+
+
+def has_streams(job: Job) -> bool:
+    return isinstance(job.partition.source, ooni.Ooni) and ooni.has_reports(_day(job), job.given)
+
+
+def _receipt(job: Job) -> Receipt | None:
+    return ooni.current_receipt(_day(job), job.given, job.typed or {})
+
+
+def _are_written(job: Job) -> bool:
+    day, receipt, cache = _day(job), _receipt(job), file_cache(job.partition.data)
+    return bool(
+        receipt
+        and day.secrets.exists()
+        and cache.holds(day.raw, receipt.raw)
+        and cache.holds(day.public, receipt.public)
+    )
+
+
+def _write(job: Job, _meter: Meter, progress: Progress) -> list[str]:
+    from pipeline.sources.ooni import streams
+
+    listed = (job.typed or {}).get("bridge-db")
+    given = [each for each in job.given if each.is_private]
+    cache = file_cache(job.partition.data)
+    streams.write(_day(job), given, Path(listed) if listed else None, cache, progress)
+    return []
+
+
+STREAMS = Step(
+    "streams",
+    needs=[],
+    outputs=lambda job: [_day(job).raw, _day(job).public],
+    is_done=_are_written,
+    work=_write,
+    applies=has_streams,
+    slow_imports=lambda job: job.partition.source.slow_imports,
+)
+
+
+class StreamUpload:
+    def __init__(self, side: str) -> None:
+        self._side = side
+
+    def store(self, job: Job) -> Store:
+        if not (url := job.store if self._side == PUBLIC else job.private_store):
+            raise UsageError("Name a store to upload to.")
+        return open_store(url)
+
+    def key(self, job: Job, folder: str = "streams") -> str:
+        return f"{self._side}/{folder}/{job.partition.period}.json"
+
+    def is_done(self, job: Job) -> bool:
+        store, key, contents = self.store(job), self.key(job), self._contents(job)
+        stored = contents and store.read(self.key(job, "manifests"), manifest.SIZE_LIMIT)
+        return bool(
+            contents
+            and stored
+            and stored.content == _encoded(contents)
+            and store.sizes(key).get(key) == contents.stream.size
+        )
+
+    def work(self, job: Job, _meter: Meter, progress: Progress) -> list[str]:
+        if not (contents := self._contents(job)):
+            raise NetstrataError(f"The reports of {job.partition} changed meanwhile. Run again.")
+        if self._side == PUBLIC:
+            store, path = self.store(job), _day(job).public
+            store.check_usable(job.partition.data)
+            job.partition.source.search_for_leaks(job.partition)
+        else:
+            store = open_private(str(job.private_store), job.store, job.partition.data)
+            path = _day(job).raw
+        old = store.read(key := self.key(job, "manifests"), manifest.SIZE_LIMIT)
+        if old and not job.replace:
+            _refuse_loss(old.content, contents, store.place(key))
+        store.upload(path, self.key(job), progress)
+        store.write(key, _encoded(contents), replaces=old)
+        return []
+
+    def _contents(self, job: Job) -> _Contents | None:
+        if not (receipt := _receipt(job)):
+            return None
+        stream = receipt.public if self._side == PUBLIC else receipt.raw
+        return _Contents(STREAM_FORMAT, stream, sorted(receipt.reports), str(ooni.Ooni.licence))
+
+
+def _encoded(contents: _Contents) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(contents)) + b"\n"
+
+
+def _refuse_loss(content: bytes, new: _Contents, place: str) -> None:
+    try:
+        old = msgspec.json.decode(content, type=_Contents)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise NetstrataError(f"{place} cannot be read ({error}). Pass --replace.") from error
+    manifest.refuse_newer(place, old.format, STREAM_FORMAT)
+    if lacking := set(old.reports) - set(new.reports):
+        raise NetstrataError(
+            f"{place} lists reports that the archive here lacks, such as {min(lacking)}, so "
+            "uploading would lose them. Take them in, or pass --replace."
+        )
+
+
+PUBLIC_STREAM, RAW_STREAM = StreamUpload(PUBLIC), StreamUpload(RAW)
