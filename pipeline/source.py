@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +14,14 @@ import msgspec
 from pipeline import sqlite
 from pipeline.artifacts.manifest import InputReport, Span
 from pipeline.artifacts.merge import MergeRules, add_units
-from pipeline.digests import Digest
+from pipeline.compression import BLOCK, decompressed
+from pipeline.digests import Digest, checked_chunks
+from pipeline.errors import DamagedError
 from pipeline.inputs.containers import Piece
 from pipeline.options import Option
 from pipeline.progress import Progress
 from pipeline.sqlite import Rows
+from pipeline.threads import ahead
 
 if TYPE_CHECKING:
     from pipeline.partition import Partition
@@ -34,6 +37,12 @@ class Input:
     period: str | None  # set where only that period's records are to be read
     url: str | None = None  # where to fetch it from
     is_private: bool = False  # not even its hash may be published
+
+    def blocks(self, progress: Progress, depth: int = 4) -> Generator[bytes, None, None]:
+        """Its unpacked content, which another thread keeps `depth` blocks ahead."""
+        blocks = decompressed(checked_chunks(self.path, self.file, progress))
+        # For a small file, a thread costs more than it saves.
+        return ahead(blocks, depth) if self.file.size > BLOCK // 16 else blocks
 
 
 class Parsed(msgspec.Struct):
@@ -119,7 +128,7 @@ class Source(ABC):
 
     def periods(self, pieces: Iterable[Piece], file: Digest) -> dict[str, Digest]:
         """The periods that loose records belong to, each with a digest for its records."""
-        raise NotImplementedError("a source defines `whole_period` or `periods`")
+        raise DamagedError(f"its name does not have the date that a file of {self.name} needs")
 
     def is_private(self, start: str) -> bool:
         """Whether `public_inputs` has to stand in for such a file."""

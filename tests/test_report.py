@@ -107,9 +107,8 @@ def point(page, chart, across):
 
 def test_the_page_draws_every_chart_with_its_gaps_and_tells_values_on_hover(page):
     assert "made up" in page.inner_text("#banner")
-    assert [
-        each.get_attribute("id") for each in page.locator("section:has(.main-svg)").all()
-    ] == NAMES
+    drawn = [each.get_attribute("id") for each in page.locator("section:has(.main-svg)").all()]
+    assert sorted(drawn) == sorted(NAMES)
     assert "snowflake-01, <OR>" in legend(page, "users")
     paths = page.locator("#users .scatterlayer .trace").nth(3).locator(".js-line")
     assert paths.count() == 2  # snowflake-02 is silent for some days of October

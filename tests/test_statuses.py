@@ -6,7 +6,6 @@ from itertools import permutations
 
 import pytest
 from stem.descriptor.networkstatus import BridgeNetworkStatusDocument
-from stem.descriptor.router_status_entry import RouterStatusEntryV3
 
 from tests.figures import at, build, entry, status
 from tests.samples import archive, loose
@@ -46,7 +45,7 @@ def test_real_statuses_read_as_stem_reads_them(real):
     for member in members:
         document = BridgeNetworkStatusDocument(member.partition(b"\n")[2])
         for fingerprint, router in document.routers.items():
-            if "Running" in RouterStatusEntryV3(router.get_bytes()).flags:
+            if "Running" in (router.flags or ()):  # stem takes the header for a bridge
                 expected[str(document.published.date()), fingerprint] |= (
                     1 << document.published.hour
                 )

@@ -50,7 +50,7 @@ def write_archives(folder: Path) -> list[Path]:
         for source, members in (
             ("bridge-extra-infos", descriptors(month, bridges=16, instances=2, story=STORY)),
             ("bridge-statuses", statuses(month, bridges=16, instances=2)),
-            ("snowflakes", windows(month)),
+            ("snowflakes", windows(month, story=STORY)),
         ):
             path = folder / f"{source}-{month}.tar.xz"
             if not path.exists():

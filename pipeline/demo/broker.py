@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from random import Random
 
+from pipeline.demo.story import UNEVENTFUL, Story
 from pipeline.demo.world import COUNTRIES, weight
-from pipeline.times import DAY, month_start, next_month, to_text
+from pipeline.times import DAY, from_text, month_start, next_month, to_text
 
 
-def windows(month: str, seed: int = 0) -> Iterator[tuple[str, bytes]]:
+def windows(month: str, seed: int = 0, story: Story = UNEVENTFUL) -> Iterator[tuple[str, bytes]]:
     """One archive member for each day of the month."""
     for midnight in range(month_start(month), month_start(next_month(month)), DAY):
         end = to_text(midnight + 15 * 3600 + 754)
         name = f"snowflakes-{month}/{end[8:10]}/{end.replace(' ', '-').replace(':', '-')}"
-        yield f"{name}-snowflake-stats", _window(end, Random(f"{seed} {end}")).encode()
+        yield f"{name}-snowflake-stats", _window(end, Random(f"{seed} {end}"), story).encode()
 
 
-def _window(end: str, random: Random) -> str:
+def _window(end: str, random: Random, story: Story) -> str:
     def about(count: float, unit: int = 1) -> int:
         return round(count * random.uniform(0.9, 1.1) / unit) * unit
 
@@ -40,8 +41,9 @@ def _window(end: str, random: Random) -> str:
         f"client-unrestricted-denied-count {denied[1]}",
         f"client-snowflake-match-count {about(900_000, 8)}",
     ]
+    demand = {code: story.demand(code, "snowflake", from_text(end)) for code in COUNTRIES}
     for method, count in (("http", 800_000), ("ampcache", 140_000)):
-        polls = {code: about(count * weight(code), 8) for code in COUNTRIES}
+        polls = {code: about(count * weight(code) * demand[code], 8) for code in COUNTRIES}
         lines.append(f"client-{method}-count {sum(polls.values())}")
         lines.append(f"client-{method}-ips {by_country(polls)}")
     for nat_type, share in (("restricted", 0.6), ("unrestricted", 0.05), ("unknown", 0.25)):

@@ -14,14 +14,12 @@ from pathlib import Path
 
 from pipeline import sqlite
 from pipeline.artifacts.manifest import InputReport, Span
-from pipeline.compression import BLOCK, decompressed
-from pipeline.digests import Digest, checked_chunks
+from pipeline.digests import Digest
 from pipeline.errors import DamagedError, damaged_input
 from pipeline.inputs.containers import Piece, pieces
 from pipeline.progress import Progress, within
 from pipeline.source import Input, Parsed, Source
 from pipeline.sqlite import Rows
-from pipeline.threads import ahead
 from pipeline.times import MONTH_PATTERN
 from pipeline.tor.lines import Fault, Unreadable
 from pipeline.tor.records import RECORD_LIMIT, Record, records
@@ -127,10 +125,7 @@ class TorSource(Source):
         progress: Progress,
     ) -> None:
         report = InputReport(source.content.sha256, source.content.size)
-        blocks = decompressed(checked_chunks(source.path, source.file, progress))
-        if source.file.size > BLOCK // 16:  # for less, a thread costs more than it saves
-            blocks = ahead(blocks, depth=16)
-        with closing(blocks):
+        with closing(source.blocks(progress, depth=16)) as blocks:
             found = records(pieces(blocks), self.first_keyword, self.record_limit)
             if source.period:
                 found = (record for month, record in self._dated(found) if month == source.period)

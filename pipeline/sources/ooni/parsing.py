@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +9,6 @@ import msgspec
 
 from pipeline import files, sqlite
 from pipeline.artifacts.manifest import InputReport
-from pipeline.compression import BLOCK, decompressed
-from pipeline.digests import checked_chunks
 from pipeline.errors import DamagedError, damaged_input
 from pipeline.progress import Progress, within
 from pipeline.source import Input, Parsed
@@ -20,7 +17,6 @@ from pipeline.sources.ooni.archive import Day
 from pipeline.sources.ooni.documents import Unreadable
 from pipeline.sources.ooni.leaks import Secrets
 from pipeline.sqlite import Row, Rows
-from pipeline.threads import ahead
 from pipeline.version import VERSION
 
 _WIDTHS = {"reports": 17, "measurements": 17, "rejects": 3}
@@ -41,7 +37,7 @@ def parse(day: Day, inputs: Sequence[Input], target: Path, progress: Progress) -
                 if each.period:
                     _copy_day(stage, _split(each, target.parent, share), day.day, secrets)
                 elif each.path == day.public:
-                    found = from_stream.stream_rows(_blocks(each, share))
+                    found = from_stream.stream_rows(each.blocks(share))
                     _insert(stage, ((table, (day.day, *row)) for table, row in found))
                 else:
                     reader = from_json.Reader(secrets)
@@ -100,18 +96,10 @@ def _insert(stage: sqlite3.Connection, rows: Iterable[tuple[str, Row]]) -> None:
     stage.execute("COMMIT")
 
 
-def _blocks(source: Input, progress: Progress) -> Iterator[bytes]:
-    blocks = decompressed(checked_chunks(source.path, source.file, progress))
-    if source.file.size > BLOCK // 16:  # for less, a thread costs more than it saves
-        blocks = ahead(blocks, depth=4)
-    with closing(blocks):
-        yield from blocks
-
-
 def _json_rows(
     source: Input, reader: from_json.Reader, whole_day: str | None, progress: Progress
 ) -> Iterator[tuple[str, Row]]:
-    found = from_json.measurements(_blocks(source, progress))
+    found = from_json.measurements(source.blocks(progress))
     for day, document in ((whole_day, d) for d in found) if whole_day else from_json.dated(found):
         try:
             yield from ((table, (day, *row)) for table, row in reader.rows(day, document))
