@@ -4,12 +4,14 @@ from pipeline.errors import UsageError
 from pipeline.source import Source
 from pipeline.sources.bridge_extra_infos import BridgeExtraInfos
 from pipeline.sources.bridge_statuses import BridgeStatuses
+from pipeline.sources.rdns import ReverseDns
 from pipeline.sources.snowflakes import Snowflakes
 
 SOURCES: list[Source] = [
     BridgeExtraInfos(),
     BridgeStatuses(),
     Snowflakes(),
+    ReverseDns(),
 ]
 
 

@@ -83,6 +83,8 @@ class BuildOptions(DataTask):
         default=(), description="Archives, files and folders, as JSON"
     )
     bridges = luigi.Parameter(default="all", description="all, a group, or hashed fingerprints")
+    max_gap = luigi.Parameter(default="", description="Join an owner's ranges this far apart")
+    fill = luigi.Parameter(default="", description="A CSV of blocks and owners, for a scan's holes")
     replace = luigi.BoolParameter(description="Start the partition afresh from these inputs")
     strict = luigi.BoolParameter(description="Fail on any bad record or line")
     drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")

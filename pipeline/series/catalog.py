@@ -188,8 +188,9 @@ def _examine(path: Path) -> Database | None:
         days = _days(tracks.span(connection) if source.name == BRIDGES else source.span(connection))
 
     def reach(partition: Partition) -> Days:
-        month = Days.of_month(partition.period[:7]).widened(_HISTORY, 0)
-        return days & month if len(built) > 1 else days
+        if len(built) == 1:
+            return days
+        return days & Days.of_month(partition.period[:7]).widened(_HISTORY, 0)
 
     holdings = (Holding(str(each), each.period, reach(each), built[each]) for each in built)
     return Database(path, source, days, tuple(holdings), version)

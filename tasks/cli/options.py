@@ -63,6 +63,8 @@ building = combined(
         metavar="WHICH",
         help="all, snowflake, a group from the configuration, or hashed fingerprints.",
     ),
+    click.option("--max-gap", metavar="N", help="rdns: join an owner's ranges N apart, or `any`."),
+    click.option("--fill", metavar="FILE", help="rdns: fill holes from a CSV of cidr and owner."),
     click.option("--replace", is_flag=True, help="Start each partition afresh from these inputs."),
     click.option("--strict", is_flag=True, help="Fail on any bad record or line."),
     click.option(

@@ -1,0 +1,87 @@
+"""Reverse DNS scans, as ranges of addresses whose hostnames have one owner.
+
+Polars and NumPy are imported where the work starts: every command loads this module.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from pipeline import sqlite
+from pipeline.artifacts.manifest import Span
+from pipeline.digests import Digest
+from pipeline.inputs.containers import Piece
+from pipeline.options import Option
+from pipeline.progress import Progress
+from pipeline.source import Input, Parsed, Source
+from pipeline.sources.rdns import formats
+from pipeline.sources.rdns.terms import spelt_gap
+from pipeline.sqlite import Rows
+from pipeline.times import DAY_PATTERN, following
+
+UNDATED = "undated"
+_DATE = re.compile(r"(?<!\d)(20\d\d)([-_. ]?)(\d\d)\2(\d\d)(?!\d)")
+
+
+class ReverseDns(Source):
+    name = "rdns"
+    aliases = ("reverse-dns",)
+    options = (Option("max-gap", spelt=spelt_gap), Option("fill", names_file=True))
+    period_pattern = f"{DAY_PATTERN}|{UNDATED}"
+    is_continuous = reads_archives = False
+    uses_polars = True
+    public_name = re.compile(
+        rf"({DAY_PATTERN}(-\d+)?-rdns|rdns-{DAY_PATTERN})\.(jsonl?|csv|parquet)(\.(gz|xz|bz2|zst))?"
+    )
+    tables = sqlite.script(__name__, "tables.sql")
+
+    def recognises(self, start: str) -> bool:
+        return formats.is_scan(start)
+
+    def objection(self, start: str) -> str | None:
+        return formats.objection(start)
+
+    def named_period(self, path: Path) -> str | None:
+        for year, _, month, day in _DATE.findall(path.name):
+            with suppress(ValueError):
+                return str(date(int(year), int(month), int(day)))
+        return None
+
+    def whole_period(self, path: Path, is_archive: bool) -> str:
+        if formats.is_parquet(path):  # only its end tells whether it is a scan
+            from pipeline.sources.rdns.parquet import scan_columns
+
+            scan_columns(path)
+        return self.named_period(path) or UNDATED
+
+    def claims(self, path: Path) -> str | None:
+        return self.named_period(path) if self.public_name.fullmatch(path.name) else None
+
+    def periods(self, pieces: Iterable[Piece]) -> dict[str, Digest]:
+        raise AssertionError("every file belongs to one scan as a whole")
+
+    def parse(
+        self, inputs: Sequence[Input], options: dict[str, str], target: Path, progress: Progress
+    ) -> Parsed:
+        from pipeline.sources.rdns.parse import parse
+
+        return parse(inputs, options, target, progress)
+
+    def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
+        from pipeline.sources.rdns.factor import factor
+
+        return factor(parsed, progress)
+
+    def add_rows(self, connection: sqlite3.Connection) -> None:
+        from pipeline.sources.rdns.merging import add_scan
+
+        add_scan(connection)
+
+    def span(self, connection: sqlite3.Connection) -> Span | None:
+        day = self.period_of(sqlite.value(connection, "SELECT min(partition) FROM partitions"))
+        if day in (None, UNDATED):
+            return None
+        return Span(f"{day} 00:00:00", f"{following(str(day))} 00:00:00")

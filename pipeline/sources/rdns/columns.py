@@ -1,0 +1,27 @@
+"""Addresses and reasons as Polars columns."""
+
+import polars as pl
+
+from pipeline.sources.rdns.terms import Reason
+
+REASON = pl.Enum(Reason)
+
+# A scan's rows before they are judged. `line` counts from 0 within a block.
+NAMES = pl.Schema(
+    {"line": pl.UInt32, "address": pl.String, "hostname": pl.String, "reason": REASON}
+)
+
+
+def because(reason: Reason | None) -> pl.Expr:
+    return pl.lit(reason and reason.value, REASON)
+
+
+def address_numbers(texts: pl.Series) -> pl.Series:
+    """What `terms.address_number` gives for each."""
+    parts = texts.str.split_exact(".", 3).struct.unnest().cast(pl.UInt8, strict=False)
+    octets = [pl.col(name) for name in parts.columns]
+    a, b, c, d = (octet.cast(pl.UInt32) for octet in octets)
+    # A sign, a leading zero or a fifth part makes the text longer than its numbers need.
+    length = sum((o >= 10).cast(pl.UInt8) + (o >= 100).cast(pl.UInt8) for o in octets) + 7
+    is_plain = pl.lit(texts.str.len_bytes()) == length
+    return parts.select(pl.when(is_plain).then(((a * 256 + b) * 256 + c) * 256 + d)).to_series()

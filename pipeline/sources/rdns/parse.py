@@ -1,0 +1,136 @@
+"""From a scan's files to runs of addresses in the stage file, a block at a time."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from pipeline import files, sqlite
+from pipeline.artifacts.manifest import InputReport
+from pipeline.compression import decompressed
+from pipeline.digests import checked_chunks
+from pipeline.errors import DamagedError, damaged_input
+from pipeline.progress import Progress, within
+from pipeline.source import Input, Parsed
+from pipeline.sources.rdns import blocks, formats, parquet, ranges
+from pipeline.sources.rdns.block_list import read_blocks
+from pipeline.sources.rdns.blocks import Reading
+from pipeline.sources.rdns.columns import address_numbers, because
+from pipeline.sources.rdns.stage import Spill, packed
+from pipeline.sources.rdns.stubs import SuffixList, icann_list
+from pipeline.sources.rdns.terms import REJECTED, Reason
+from pipeline.threads import ahead
+
+REJECTS_KEPT = 1000  # of each file
+_EXAMPLES = 3
+_THREADS = min(4, os.cpu_count() or 1)  # more would only wait for the one that decompresses
+_IPV6 = r"(?i)^[0-9a-f]{0,4}(:[0-9a-f]{0,4}){2,8}(\.\d+){0,3}$|\.ip6\.arpa\.?$"
+
+
+@dataclass(frozen=True)
+class _Block:
+    lines: int
+    used: int
+    runs: pl.DataFrame
+    unusable: pl.DataFrame  # of `line` and `reason`
+
+
+def parse(
+    inputs: Sequence[Input], options: dict[str, str], target: Path, progress: Progress
+) -> Parsed:
+    listed = read_blocks(Path(fill)) if (fill := options.get("fill")) else ranges.RANGES.to_frame()
+    parsed, total, done = Parsed([], []), sum(each.file.size for each in inputs), 0
+    with sqlite.writing(target) as stage:
+        stage.executescript(sqlite.script(__package__, "stage.sql"))
+        stage.execute("BEGIN")
+        filling = (options.get("max-gap", ""), packed(listed))
+        stage.execute("INSERT INTO filling VALUES (?, ?)", filling)
+        spill = Spill(stage)
+        for each in inputs:
+            share = within(progress, done / total, (done + each.file.size) / total)
+            # Compressed Parquet is read from its end, so it is unpacked to a file first.
+            with damaged_input(each.path), files.drafting(target) as unpacked:
+                _take_in(each, _readings(each, unpacked, share), spill, stage, parsed)
+            done += each.file.size
+        spill.flush()
+        stage.execute("COMMIT")
+    return parsed
+
+
+def _readings(source: Input, unpacked: Path, progress: Progress) -> Iterator[Reading]:
+    if formats.is_parquet(source.path):
+        yield from parquet.readings(source.path, progress)
+        return
+    content = decompressed(checked_chunks(source.path, source.file, progress))
+    first = next(content, b"")
+    if first.startswith(formats.PARQUET_START.encode()):
+        with unpacked.open("wb") as file:
+            file.writelines(chain([first], content))
+        yield from parquet.readings(unpacked, progress)
+    else:
+        yield from blocks.readings(chain([first], content))
+
+
+def _take_in(
+    source: Input,
+    readings: Iterator[Reading],
+    spill: Spill,
+    stage: sqlite3.Connection,
+    parsed: Parsed,
+) -> None:
+    suffixes = icann_list()
+    report = InputReport(source.content.sha256, source.content.size, read_with=suffixes.versions)
+    skipped, rejects, lines = Counter[str](), list[tuple[str, str]](), 0
+    with (
+        ThreadPoolExecutor(_THREADS) as pool,
+        closing(ahead((pool.submit(_reduce, r, suffixes) for r in readings), _THREADS + 1)) as work,
+    ):
+        for block in (future.result() for future in work):
+            spill.add(block.runs)
+            skipped.update(dict(block.unusable["reason"].value_counts().iter_rows()))
+            bad = block.unusable.filter(pl.col("reason").is_in(REJECTED)).unique(
+                "line", maintain_order=True
+            )
+            for line, reason in bad.head(REJECTS_KEPT - len(rejects)).iter_rows():
+                rejects.append((f"line {lines + line + 1}", reason))
+            report.records += block.used
+            report.rejects += len(bad)
+            lines += block.lines
+    # A file of a scan may well hold only IPv6 or failed queries, but not only faults.
+    if not report.records and skipped.keys() <= set(REJECTED):
+        first = " ({}: {})".format(*rejects[0]) if rejects else ""
+        raise DamagedError(f"it holds no line with an address and a hostname{first}")
+    report.skipped = dict(sorted(skipped.items()))
+    parsed.reports.append(report)
+    parsed.examples += [f"{source.path}, {place}: {why}" for place, why in rejects[:_EXAMPLES]]
+    stage.executemany(
+        "INSERT INTO rejects VALUES (?, ?, ?)", (r + (report.sha256[:16],) for r in rejects)
+    )
+
+
+def _reduce(read: Reading, suffixes: SuffixList) -> _Block:
+    names, lines = read()
+    found, rows = suffixes.stubs(names["hostname"])
+    numbers = address_numbers(names["address"])
+    of_name = found["reason"].gather(rows)
+    is_unusable = numbers.is_null() | names["reason"].is_not_null() | of_name.is_not_null()
+    unusable = names.with_columns(number=numbers, of_name=of_name).filter(is_unusable)
+    reason = (
+        pl.when(pl.col("number").is_not_null() | (pl.col("reason") == Reason.MALFORMED))
+        .then(pl.coalesce("reason", "of_name"))
+        .when(pl.col("address").str.contains(_IPV6))
+        .then(because(Reason.IPV6))
+        .otherwise(because(Reason.BAD_ADDRESS))
+    )
+    is_usable = ~is_unusable
+    runs = ranges.runs(
+        numbers.filter(is_usable).to_numpy(), rows[is_usable.to_numpy()], found["stub"]
+    )
+    return _Block(lines, len(names) - len(unusable), runs, unusable.select("line", reason=reason))
