@@ -11,11 +11,13 @@ import polars as pl
 
 from pipeline.charts.report import save
 from pipeline.export.datasets import datasets
+from pipeline.export.scans import implied_names
 from pipeline.export.targets import Written, open_target
+from pipeline.lookup.owners import Owner, Owners
 from pipeline.series.definitions import series_named
 from tasks.queries import make_query
 
-__all__ = ["export", "report", "series"]
+__all__ = ["Owner", "Owners", "export", "report", "series"]
 
 Place = str | PathLike[str]
 
@@ -67,6 +69,6 @@ def export(
 ) -> list[Written]:
     """Write series and tables to a file or a folder. With no names, every table."""
     query = make_query(data, months, days, bridges, country, transport, by_instance)
-    chosen = datasets(names, query, source)
+    chosen = datasets(names or implied_names(str(to), format), query, source)
     target = open_target(str(to), format, len(chosen))
     return [target.write(each) for each in chosen]

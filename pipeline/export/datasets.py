@@ -8,7 +8,7 @@ import polars as pl
 
 from pipeline import registry
 from pipeline.errors import NetstrataError, UsageError
-from pipeline.export.tables import Tables
+from pipeline.export.scans import tables_of
 from pipeline.series.definitions import SERIES, find_series, series_named
 from pipeline.series.query import Query
 
@@ -45,13 +45,13 @@ def datasets(names: Sequence[str], query: Query, source: str = "") -> list[Datas
 def _tables(query: Query, source: str) -> dict[str, Dataset]:
     catalog = query.catalog
     sources = [registry.source_named(source).name] if source else catalog.sources
-    if not (held := [tables for name in sources if (tables := Tables.of(query, name))]):
+    if not (held := [each for name in sources for each in tables_of(query, name).items()]):
         raise NetstrataError(catalog.lacks((sources or [registry.SOURCES[0].name])[0], query.days))
     return {
-        (name := f"{tables.source.name}.{table}"): Dataset(
+        (name := f"{prefix}.{table}"): Dataset(
             name, (tables.source.name,), partial(tables.rows, table)
         )
-        for tables in held
+        for prefix, tables in held
         for table in tables.names
     }
 
@@ -59,7 +59,9 @@ def _tables(query: Query, source: str) -> dict[str, Dataset]:
 def _full_name(name: str, tables: list[str]) -> str:
     matches = [each for each in tables if name.lower() in (each, each.partition(".")[2])]
     if len(matches) > 1:
-        raise UsageError(f"Several sources have a table {name}. Write {' or '.join(matches)}.")
+        raise UsageError(
+            f"Several sources or scans have a table {name}. Write {' or '.join(matches)}."
+        )
     if not matches:
         raise UsageError(
             f"There is no series or table {name!r} here.\nThe series are: "

@@ -8,12 +8,13 @@ from typing import IO
 import polars as pl
 
 from pipeline.export.datasets import Dataset
+from pipeline.export.mmdb import write_mmdb
+from pipeline.spreadsheets import FORMULA_START
 
 
 def write_csv(dataset: Dataset, file: IO[bytes]) -> int:
-    # A spreadsheet would run text that starts like a formula, and shows it after an apostrophe.
     text = pl.col(pl.String)
-    inert = text.str.replace(r"^[=+\-@\t\r]", "'$0")
+    inert = text.str.replace(FORMULA_START, "'$0")
     count = 0
     for number, frame in enumerate(dataset.rows()):
         content = _with_hex(frame.with_columns(inert)).write_csv(
@@ -53,4 +54,5 @@ def _with_hex(frame: pl.DataFrame) -> pl.DataFrame:
 FORMATS: dict[str, Callable[[Dataset, IO[bytes]], int]] = {
     "parquet": write_parquet,
     "csv": write_csv,
+    "mmdb": write_mmdb,
 }

@@ -85,6 +85,8 @@ class Catalog:
 
     def missing_months(self, source: str, asked: Days) -> list[str]:
         """Those that have no partition, and that no other partition spans from end to end."""
+        if not registry.source_named(source).is_continuous:
+            return []
         held = [holding for each in self.of(source) for holding in each.holdings]
         return [
             month

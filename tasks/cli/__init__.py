@@ -7,7 +7,7 @@ import click
 
 from pipeline.errors import NetstrataError, UsageError, explained
 from pipeline.version import VERSION
-from tasks.cli import building, datasets, reading, upkeep
+from tasks.cli import building, datasets, lookup, reading, upkeep
 
 
 class _Commands(click.Group):
@@ -37,6 +37,7 @@ class _Commands(click.Group):
         reading.series,
         reading.report,
         reading.export,
+        lookup.lookup,
         upkeep.verify,
         upkeep.status,
         upkeep.clean,

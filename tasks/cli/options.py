@@ -34,6 +34,14 @@ def data(default: str = "data") -> Decorator:
     )
 
 
+data_or_database = click.option(
+    "--data",
+    default="data",
+    show_default=True,
+    envvar="NETSTRATA_DATA",
+    metavar="PATH",
+    help="The data folder, or one database.",
+)
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 to = click.option("--to", default="", metavar="STORE", help="s3://BUCKET/PREFIX or a folder.")

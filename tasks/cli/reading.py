@@ -13,14 +13,7 @@ if TYPE_CHECKING:
     from pipeline.series.query import Query
 
 _choice = options.combined(
-    click.option(
-        "--data",
-        default="data",
-        show_default=True,
-        envvar="NETSTRATA_DATA",
-        metavar="PATH",
-        help="The data folder, or one database.",
-    ),
+    options.data_or_database,
     click.option("--months", default="", metavar="RANGE", help="Only these: 2022-09..2022-11."),
     click.option("--days", default="", metavar="RANGE", help="Or these: 2022-10-01..2022-10-07."),
     click.option(
@@ -103,7 +96,7 @@ def report(output: str | None, chart: str, **choice: Any) -> None:
     default="export",
     show_default=True,
     metavar="PLACE",
-    help="A .parquet or .csv file, or a folder.",
+    help="A .parquet, .csv or .mmdb file, or a folder.",
 )
 @click.option("--format", default="", metavar="NAME", help="For a folder: parquet or csv.")
 @click.option("--source", default="", metavar="NAME", help="Only this source's tables.")
@@ -119,14 +112,16 @@ def export(
 
     \b
     netstrata export proxy-country -o proxies.parquet
+    netstrata export -o owners.mmdb
     netstrata export intervals country_reqs --source bridge-extra-infos -o tables --format csv
     """
     from pipeline.export.datasets import datasets
+    from pipeline.export.scans import implied_names
     from pipeline.export.targets import open_target
     from tasks.cli import output
     from tasks.queries import make_query
 
-    chosen = datasets(names, query := make_query(**choice), source)
+    chosen = datasets(names or implied_names(to, format), query := make_query(**choice), source)
     target = open_target(to, format.lower(), len(chosen))
     written = [target.write(each) for each in chosen]
     if as_json:

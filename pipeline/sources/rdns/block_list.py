@@ -34,7 +34,7 @@ def _is_ipv6_block(text: str) -> bool:
 
 _BLOCKS = Column(
     ("cidr", "network", "prefix", "ip_prefix", "block", "inetnum", "route", "range", "ip_range"),
-    lambda text: _BLOCK.fullmatch(text) and text.count(".") >= 3 or _is_ipv6_block(text),
+    lambda text: (_BLOCK.fullmatch(text) and text.count(".") >= 3) or _is_ipv6_block(text),
 )
 _OWNERS = Column(
     ("owner", "domain_stub", "stub", "org", "organisation", "organization", "provider", "netname")

@@ -88,7 +88,7 @@ def is_json(lines: Sequence[str]) -> bool:
     for text in lines[:_LINES_SEARCHED]:
         for address, hostname, _ in json_names(text.encode()):
             # A zdns line of a failed query has no hostname, and many other records have an `ip`.
-            if is_address(address) and (hostname or '"name"' in text and '"status"' in text):
+            if is_address(address) and (hostname or ('"name"' in text and '"status"' in text)):
                 return True
     return False
 

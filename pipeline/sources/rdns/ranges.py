@@ -98,7 +98,7 @@ def joined(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _joined(flat: pl.DataFrame) -> pl.DataFrame:
-    is_first = ((_START != _END.shift() + 1) | (_STUB != _STUB.shift())).fill_null(True)
+    is_first = ((_END.shift() + 1 != _START) | (_STUB.shift() != _STUB)).fill_null(True)
     is_last = is_first.shift(-1, fill_value=True)
     return flat.select(_STUB.filter(is_first), _START.filter(is_first), _END.filter(is_last))
 

@@ -1,0 +1,22 @@
+"""The tables of reverse DNS scans. Ranges of two scans would overlap, so each is a dataset."""
+
+from pathlib import Path
+
+from pipeline.export.tables import Tables
+from pipeline.lookup.scans import RDNS
+from pipeline.series.query import Query
+
+
+def tables_of(query: Query, source: str) -> dict[str, Tables]:
+    """By what their datasets' names start with: the source, or one of several scans."""
+    if source != RDNS.name:
+        return {source: tables} if (tables := Tables.of(query, source)) else {}
+    scans = query.catalog.of(source, query.days)
+    query.catalog.require_present(scans)
+    return {source if len(scans) == 1 else s.holdings[0].name: Tables([s]) for s in scans}
+
+
+def implied_names(place: str, format: str) -> tuple[str, ...]:
+    """Only one table can become an MMDB file, so it need not be named."""
+    is_mmdb = "mmdb" in (format.lower(), Path(place).suffix[1:].lower())
+    return ("ip_ranges",) if is_mmdb else ()
