@@ -3,7 +3,20 @@
 import sys
 from importlib import import_module
 
-NAMES = ("month", "idle", "shapes", "dumping", "merging", "transfers", "carving", "statuses", "series", "events")
+NAMES = (
+    "month",
+    "idle",
+    "shapes",
+    "dumping",
+    "merging",
+    "transfers",
+    "carving",
+    "statuses",
+    "series",
+    "events",
+    "rdns",
+    "lookups",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)}. There are: {', '.join(NAMES)}.")

@@ -120,9 +120,12 @@ class Catalog:
         """Says what there is, and how to build what there is not."""
         month = days.months[0] if days else "YYYY-MM"
         folder = self.data if self.data.is_dir() else "DIR"
+        file = (
+            f"{source}-{month}.tar.xz" if registry.source_named(source).reads_archives else "FILE"
+        )
         return (
             f"{self.data} has no {source}{f' for {days}' if days else ''}. {self.contents()} Build "
-            f"what is missing with `netstrata build {source}-{month}.tar.xz --data {folder}`."
+            f"what is missing with `netstrata build {file} --data {folder}`."
         )
 
     def contents(self) -> str:

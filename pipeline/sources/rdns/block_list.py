@@ -37,8 +37,7 @@ _BLOCKS = Column(
     lambda text: (_BLOCK.fullmatch(text) and text.count(".") >= 3) or _is_ipv6_block(text),
 )
 _OWNERS = Column(
-    ("owner", "domain_stub", "stub", "org", "organisation", "organization", "provider", "netname")
-    + ("name",),
+    ("owner", "domain_stub", "stub", "org", "organisation", "organization", "provider", "netname"),
     lambda text: re.search(r"[^\W\d]", text),
 )
 

@@ -20,7 +20,7 @@ from pipeline.sources.rdns.formats import Name
 from pipeline.sources.rdns.sheets import PADDING, Layout
 from pipeline.sources.rdns.terms import Reason
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 16 << 20
 _LINE_LIMIT = 16 << 20
 _START = 64 << 10
 

@@ -4,11 +4,11 @@ import polars as pl
 
 from pipeline.sources.rdns.terms import Reason
 
-REASON = pl.Enum(Reason)
+REASON: pl.DataType = pl.Enum(Reason)
 
 # A scan's rows before they are judged. `line` counts from 0 within a block.
 NAMES = pl.Schema(
-    {"line": pl.UInt32, "address": pl.String, "hostname": pl.String, "reason": REASON}
+    {"line": pl.UInt32(), "address": pl.String(), "hostname": pl.String(), "reason": REASON}
 )
 
 

@@ -1,7 +1,9 @@
 """From the stage file to rows, one bucket of addresses at a time."""
 
-import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
@@ -10,24 +12,25 @@ from pipeline import sqlite
 from pipeline.progress import Progress
 from pipeline.sources.rdns import ranges
 from pipeline.sources.rdns.filling import range_rows, rows_of
-from pipeline.sources.rdns.stage import buckets, runs_in, unpacked
+from pipeline.sources.rdns.stage import filed_runs, unpacked
 from pipeline.sources.rdns.terms import gap_size
 from pipeline.sqlite import Rows
+from pipeline.threads import ahead
 
 
 def factor(parsed: Path, progress: Progress) -> Iterator[Rows]:
     with sqlite.reading(parsed) as stage:
         max_gap, content = stage.execute("SELECT max_gap, blocks FROM filling").fetchone()
         blocks = unpacked(content).rechunk()
-        yield from range_rows(_observed(stage, progress), gap_size(max_gap), blocks)
+        with closing(ahead(filed_runs(stage, progress), depth=1)) as filed:
+            yield from range_rows(_observed(filed), gap_size(max_gap), blocks)
         yield from rows_of("listed_blocks", blocks)
         yield "rejects", stage.execute("SELECT * FROM rejects").fetchall()
 
 
-def _observed(stage: sqlite3.Connection, progress: Progress) -> Iterator[pl.DataFrame]:
-    for done, bucket in enumerate(filled := buckets(stage)):
-        progress(done / len(filled))
+def _observed(filed: Iterator[tuple[int, pl.DataFrame]]) -> Iterator[pl.DataFrame]:
+    for _, parts in groupby(filed, itemgetter(0)):
         flat = ranges.RANGES.to_frame()
-        for runs in runs_in(stage, bucket):
+        for _, runs in parts:
             flat = ranges.first_by_name(pl.concat([flat, runs]))
         yield flat

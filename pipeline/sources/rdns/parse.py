@@ -111,7 +111,7 @@ def _take_in(
     parsed.reports.append(report)
     parsed.examples += [f"{source.path}, {place}: {why}" for place, why in rejects[:_EXAMPLES]]
     stage.executemany(
-        "INSERT INTO rejects VALUES (?, ?, ?)", (r + (report.sha256[:16],) for r in rejects)
+        "INSERT INTO rejects VALUES (?, ?, ?)", ((*r, report.sha256[:16]) for r in rejects)
     )
 
 

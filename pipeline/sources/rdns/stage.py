@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from pipeline.progress import Progress
 from pipeline.sources.rdns.ranges import BUCKET_SIZE
 
 RUNS_HELD = 1 << 21
@@ -46,20 +47,19 @@ class Spill:
         self._stage.executemany("INSERT INTO runs VALUES (?, ?)", rows)
 
 
-def buckets(stage: sqlite3.Connection) -> list[int]:
-    return [bucket for (bucket,) in stage.execute("SELECT DISTINCT bucket FROM runs ORDER BY 1")]
-
-
-def runs_in(stage: sqlite3.Connection, bucket: int) -> Iterator[pl.DataFrame]:
-    """In parts of bounded size, however often a scan repeats its addresses."""
-    held, count = [], 0
-    for (content,) in stage.execute("SELECT content FROM runs WHERE bucket = ?", (bucket,)):
-        if count >= RUNS_HELD:
-            yield _as_ranges(held)
-            held, count = [], 0
-        held.append(unpacked(content))
-        count += len(held[-1])
-    yield _as_ranges(held)
+def filed_runs(stage: sqlite3.Connection, progress: Progress) -> Iterator[tuple[int, pl.DataFrame]]:
+    """By bucket, and in parts of bounded size however often a scan repeats its addresses."""
+    buckets = stage.execute("SELECT DISTINCT bucket FROM runs ORDER BY bucket").fetchall()
+    for done, (bucket,) in enumerate(buckets):
+        progress(done / len(buckets))
+        held, count = list[pl.DataFrame](), 0
+        for (content,) in stage.execute("SELECT content FROM runs WHERE bucket = ?", (bucket,)):
+            if count >= RUNS_HELD:
+                yield bucket, _as_ranges(held)
+                held, count = [], 0
+            held.append(unpacked(content))
+            count += len(held[-1])
+        yield bucket, _as_ranges(held)
 
 
 def _as_ranges(pieces: list[pl.DataFrame]) -> pl.DataFrame:

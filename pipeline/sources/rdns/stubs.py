@@ -21,7 +21,9 @@ _LOCAL = frozenset(
     ("corp", "home", "internal", "intranet", "invalid", "lan", "local", "localdomain", "localhost")
 )
 _OTHER = "?"  # stands for every label that no rule names
-_VERDICT = pl.Schema({"key": pl.String, "size": pl.Int64, "is_open": pl.Boolean, "fault": REASON})
+_VERDICT = pl.Schema(
+    {"key": pl.String(), "size": pl.Int64(), "is_open": pl.Boolean(), "fault": REASON}
+)
 
 
 class SuffixList:
