@@ -15,6 +15,8 @@ NAMES = (
     "series",
     "events",
     "ooni",
+    "rdns",
+    "lookups",
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

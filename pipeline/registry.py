@@ -5,6 +5,7 @@ from pipeline.source import Source
 from pipeline.sources.bridge_extra_infos import BridgeExtraInfos
 from pipeline.sources.bridge_statuses import BridgeStatuses
 from pipeline.sources.ooni import Ooni
+from pipeline.sources.rdns import ReverseDns
 from pipeline.sources.snowflakes import Snowflakes
 
 SOURCES: list[Source] = [
@@ -12,6 +13,7 @@ SOURCES: list[Source] = [
     BridgeStatuses(),
     Snowflakes(),
     Ooni(),
+    ReverseDns(),
 ]
 
 

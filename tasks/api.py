@@ -11,11 +11,12 @@ import polars as pl
 
 from pipeline.charts.report import save
 from pipeline.export.targets import Written
+from pipeline.lookup.owners import Owner, Owners
 from pipeline.series.definitions import series_named
 from tasks.exporting import export_all
 from tasks.queries import make_query
 
-__all__ = ["export", "report", "series"]
+__all__ = ["Owner", "Owners", "export", "report", "series"]
 
 Place = str | PathLike[str]
 

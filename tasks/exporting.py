@@ -7,6 +7,7 @@ from typing import Any
 from pipeline.errors import UsageError
 from pipeline.export.datasets import datasets
 from pipeline.export.foreign import foreign_datasets
+from pipeline.export.scans import implied_names
 from pipeline.export.targets import Written, open_target
 from pipeline.series.catalog import is_of_a_source
 from pipeline.series.query import Query
@@ -27,6 +28,8 @@ def export_all(
             raise UsageError(f"{data} is of no source, so its tables are exported whole.")
         query, chosen = None, foreign_datasets(Path(data), names)
     else:
-        chosen = datasets(names, query := make_query(data, **choice), source)
+        chosen = datasets(
+            names or implied_names(to, format), query := make_query(data, **choice), source
+        )
     target = open_target(to, format.lower(), len(chosen), replace)
     return [target.write(each) for each in chosen], query

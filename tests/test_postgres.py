@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests import figures
+from tests import figures, scans
 from tests.conftest import SECRET_KEY
 from tests.probes import measurement
 from tests.samples import BRIDGES, FINGERPRINT, descriptor, loose, window
@@ -111,3 +111,14 @@ def test_the_password_comes_from_libpqs_places_only(cli, postgres, monkeypatch):
         assert SECRET_KEY not in cli("export", "--to", url, status=2).stderr
     loose("pgpass", f"*:*:*:me:{SECRET_KEY}\n").chmod(0o600)
     cli("export", "--to", postgres)
+
+
+def test_a_scan_replaces_the_one_before_and_is_searched_by_its_index(cli, postgres):
+    for data, first in (("old", 0), ("new", 1)):
+        names = [(address, f"a.{data}.com") for address in range(first, 9000, 2)]
+        cli("build", scans.write(f"{data}.json", names), "--data", data)
+        cli("export", "ip_ranges", "--data", data, "--to", postgres)
+    assert ask(postgres, "SELECT DISTINCT domain_stub FROM rdns_ip_ranges") == [("new",)]
+    search = "SELECT * FROM rdns_ip_ranges WHERE start <= '0.0.1.2'::inet - '0.0.0.0' ORDER BY start DESC LIMIT 1"
+    assert ask(postgres, search) == [("new", 257, 257)]
+    assert "Index Only Scan" in str(ask(postgres, f"EXPLAIN {search}"))

@@ -34,6 +34,14 @@ def data(default: str = "data") -> Decorator:
     )
 
 
+data_or_database = click.option(
+    "--data",
+    default="data",
+    show_default=True,
+    envvar="NETSTRATA_DATA",
+    metavar="PATH",
+    help="The data folder, or one database.",
+)
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 to = click.option("--to", default="", metavar="STORE", help="s3://BUCKET/PREFIX or a folder.")
@@ -64,6 +72,8 @@ building = combined(
         help="all, snowflake, a group from the configuration, or hashed fingerprints.",
     ),
     click.option("--bridge-db", metavar="FILE", help="OONI's bridge_db.json, to name bridges by."),
+    click.option("--max-gap", metavar="N", help="rdns: join an owner's ranges N apart, or `any`."),
+    click.option("--fill", metavar="FILE", help="rdns: fill holes from a CSV of cidr and owner."),
     click.option("--replace", is_flag=True, help="Start each partition afresh from these inputs."),
     click.option("--strict", is_flag=True, help="Fail on any bad record or line."),
     click.option(

@@ -13,14 +13,7 @@ if TYPE_CHECKING:
     from pipeline.series.query import Query
 
 _choice = options.combined(
-    click.option(
-        "--data",
-        default="data",
-        show_default=True,
-        envvar="NETSTRATA_DATA",
-        metavar="PATH",
-        help="The data folder, or one database.",
-    ),
+    options.data_or_database,
     click.option("--months", default="", metavar="RANGE", help="Only these: 2022-09..2022-11."),
     click.option("--days", default="", metavar="RANGE", help="Or these: 2022-10-01..2022-10-07."),
     click.option(
@@ -106,7 +99,7 @@ def report(output: str | None, chart: str, **choice: Any) -> None:
     default="export",
     show_default=True,
     metavar="PLACE",
-    help="A .parquet or .csv file, a folder, or postgresql://USER@HOST/DATABASE.",
+    help="A .parquet, .csv or .mmdb file, a folder, or postgresql://USER@HOST/DATABASE.",
 )
 @click.option("--format", default="", metavar="NAME", help="For a folder: parquet or csv.")
 @click.option("--source", default="", metavar="NAME", help="Only this source's tables.")
@@ -121,6 +114,7 @@ def export(names: tuple[str, ...], as_json: bool, **choice: Any) -> None:
 
     \b
     netstrata export proxy-country -o proxies.parquet
+    netstrata export -o owners.mmdb
     netstrata export intervals country_reqs --source bridge-extra-infos -o tables --format csv
     netstrata export --source ooni --to postgresql://me@localhost/censorship
     """
