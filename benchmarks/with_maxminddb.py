@@ -10,4 +10,4 @@ if __name__ == "__main__":
     write("address,stub\n")
     for address in map(str.strip, sys.stdin):
         record = get(address)
-        write(f"{address},{record['domain_stub'] if record else ''}\n")  # type: ignore[call-overload, index]
+        write(f"{address},{record['domain_stub'] if record else ''}\n")  # type: ignore[call-overload, index, str-bytes-safe]

@@ -1,3 +1,5 @@
+import gzip
+import json
 import os
 import pwd
 import shutil
@@ -122,6 +124,26 @@ def bucket(request, new_bucket):
 @pytest.fixture(params=["folder", "moto", "minio"])
 def store(request, new_bucket):
     return "store" if request.param == "folder" else f"s3://{new_bucket(request.param)}/tor/data"
+
+
+@pytest.fixture
+def public_bucket(new_bucket, monkeypatch):
+    """Adds a file to a public bucket like OONI's."""
+    name = new_bucket("minio")
+    s3 = boto3.Session().client("s3")
+    rule = {
+        "Effect": "Allow",
+        "Principal": "*",
+        "Action": ["s3:GetObject", "s3:ListBucket"],
+        "Resource": f"arn:aws:s3:::{name}*",
+    }
+    s3.put_bucket_policy(
+        Bucket=name, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]})
+    )
+    monkeypatch.setenv("NETSTRATA_OONI_BUCKET", f"{os.environ['AWS_ENDPOINT_URL']}/{name}")
+    return lambda key, *lines: s3.put_object(
+        Bucket=name, Key=key, Body=gzip.compress("".join(lines).encode())
+    )
 
 
 @pytest.fixture

@@ -115,7 +115,7 @@ def test_export_keeps_scans_apart(cli, scans):
 
 def test_an_mmdb_file_with_wide_links_and_long_owners(cli):
     owners = {n << 24: "é" * size + "x" for n, size in enumerate([13, 14, 141, 142, 32_910])}
-    owners |= {(9 << 24) + 256 * n: f"{n}x" * 15_000 for n in range(300)}
+    owners |= {(9 << 24) + 256 * n: f"{n}x" * 15_000 for n in range(320)}
     listed = "cidr,owner\n" + "".join(f"{dotted(n)}/24,{owner}\n" for n, owner in owners.items())
     cli("build", write("s.json", [("::1", "a.com")]), "--fill", write("blocks.csv", listed))
     cli("export", "-o", "owners.mmdb")

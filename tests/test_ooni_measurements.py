@@ -1,11 +1,8 @@
 """Today's JSON, from files and from a bucket, to series and charts."""
 
-import gzip
 import json
-import os
 from pathlib import Path
 
-import boto3
 import pytest
 
 from pipeline.charts.report import gather
@@ -78,41 +75,23 @@ def test_a_file_of_many_days_is_read_once(cli, monkeypatch):
     assert not [name for name in outputs() if "stages" in name]
 
 
-@pytest.fixture
-def put(new_bucket, monkeypatch):
-    """Adds a file to a public bucket like OONI's."""
-    name = new_bucket("minio")
-    s3 = boto3.Session().client("s3")
-    rule = {
-        "Effect": "Allow",
-        "Principal": "*",
-        "Action": ["s3:GetObject", "s3:ListBucket"],
-        "Resource": f"arn:aws:s3:::{name}*",
-    }
-    s3.put_bucket_policy(
-        Bucket=name, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]})
-    )
-    monkeypatch.setenv("NETSTRATA_OONI_BUCKET", f"{os.environ['AWS_ENDPOINT_URL']}/{name}")
-    return lambda key, *lines: s3.put_object(
-        Bucket=name, Key=key, Body=gzip.compress("".join(lines).encode())
-    )
-
-
-def test_fetching_by_day_country_and_test(cli, put):
-    put(
+def test_fetching_by_day_country_and_test(cli, public_bucket):
+    public_bucket(
         "raw/20240101/12/IR/torsf/a.jsonl.gz",
         TWO[0],
         measurement("2023-12-31 23:59:00"),
         measurement("2035-01-01 00:00:00"),
     )
-    put("raw/20240101/12/IR/torsf/a.tar.gz", "not wanted")
-    put("raw/20240101/12/RU/torsf/a.jsonl.gz", measurement(cc="RU"))
-    put("raw/20240101/12/IR/webconnectivity/a.jsonl.gz", measurement(test="web_connectivity"))
-    put("raw/20240102/12/IR/torsf/a.jsonl.gz", measurement("2024-01-02 00:00:00"))
+    public_bucket("raw/20240101/12/IR/torsf/a.tar.gz", "not wanted")
+    public_bucket("raw/20240101/12/RU/torsf/a.jsonl.gz", measurement(cc="RU"))
+    public_bucket(
+        "raw/20240101/12/IR/webconnectivity/a.jsonl.gz", measurement(test="web_connectivity")
+    )
+    public_bucket("raw/20240102/12/IR/torsf/a.jsonl.gz", measurement("2024-01-02 00:00:00"))
     run = ("run", "--days", "2024-01-01", "--country", "ir", "--to", "store", "--drop-raw")
     assert "wrong_clock (1)" in cli(*run).stderr
     assert "1 already complete" in cli(*run).stderr
-    put("raw/20240101/13/IR/torsf/a.jsonl.gz", TWO[1])
+    public_bucket("raw/20240101/13/IR/torsf/a.jsonl.gz", TWO[1])
     cli(*run, "--data", "new")
     assert cli("series", "ooni-verdicts", "--data", "new").stdout.splitlines() == [
         "date,country,test,ok,anomaly,failure,anomaly_percent",
@@ -128,10 +107,10 @@ def test_fetching_by_day_country_and_test(cli, put):
     assert "--days" in cli("build", "--country", "ir", status=2).stderr
 
 
-def test_the_older_layout_and_a_listing_of_many_pages(cli, put):
+def test_the_older_layout_and_a_listing_of_many_pages(cli, public_bucket):
     for number in range(1001):
-        put(f"jsonl/vanillator/AA/20190101/00/{number}.jsonl.gz")
-    put(
+        public_bucket(f"jsonl/vanillator/AA/20190101/00/{number}.jsonl.gz")
+    public_bucket(
         "jsonl/vanillator/CN/20200101/00/a.jsonl.gz",
         measurement("2020-01-01 00:00:00", "vanilla_tor", "CN"),
     )

@@ -165,7 +165,10 @@ def test_a_mirror_is_not_trusted(cli, publish, forgery, message):
 
 def test_an_index_cannot_name_a_path(cli, publish, web):
     publish("store")
-    loose("store/index.json", json.dumps({"manifests": [f"../../{BROKER}.manifest.json"]}))
+    loose(
+        "store/index.json",
+        json.dumps({"format": 1, "manifests": [f"../../{BROKER}.manifest.json"]}),
+    )
     mirror = web("store")
     cli("pull", mirror.url, status=1)
     assert mirror.requests == ["GET /index.json"]

@@ -13,6 +13,7 @@ from pipeline.charts.report import NAMES
 from pipeline.series.definitions import SERIES
 from tasks import api
 from tests.figures import at, build, columns, date, entry, merged, report, status, table
+from tests.probes import measurement
 from tests.samples import FINGERPRINT, archive, loose, window
 from tests.support import ROOT, call, file_of, outputs
 
@@ -29,6 +30,7 @@ def data():
         loose("descriptors", *map(daily, range(1, 41))),
         loose("windows", window(client_http_count=8)),
         loose("statuses", *statuses),
+        loose("probes", measurement("2022-10-10 12:00:00")),
     )
 
 
@@ -37,7 +39,7 @@ def luigi(task, *words, **options):
 
 
 def test_every_series_is_the_same_as_csv_json_and_frame_and_from_databases_alone(cli, data):
-    for source in ("bridge-extra-infos", "bridge-statuses", "snowflakes"):
+    for source in ("bridge-extra-infos", "bridge-statuses", "snowflakes", "ooni"):
         merged(source, name=f"loose/{source}.sqlite3")
         shutil.copytree(data / source, f"bare/{source}", ignore=shutil.ignore_patterns("*.json"))
     for series in SERIES:
@@ -118,8 +120,8 @@ def test_the_configuration_names_groups_and_states_instances(data):
         ("proxy-types", 2, "Did you mean proxy-type? The series are:\n  userstats-"),
         ("proxy-type --months 2021-01", 1, "snowflakes for 2022-10-09..2022-10-10. Build"),
         ("proxy-type --months 2021-01", 1, "netstrata build snowflakes-2021-01.tar.xz"),
-        ("proxy-type --days 2022-02-30", 2, "not a range of dates"),
-        ("proxy-type --months 0000-01", 2, "not a range of dates"),
+        ("proxy-type --days 2022-02-30", 2, "not a range of"),
+        ("proxy-type --months 0000-01", 2, "not a range of"),
         ("proxy-type --days 2022-10-09..2022-10-01", 2, "Write 2022-10-01..2022-10-09"),
         ("proxy-type --days 2022-10-09 --months 2022-10", 2, "not both"),
         ("proxy-type --country ir", 2, "whose columns are date, type"),
@@ -158,7 +160,10 @@ def test_a_partition_built_for_fewer_bridges_is_refused(cli, data):
 def test_a_removed_database_is_named_and_not_rebuilt(cli, data):
     cli("run")
     cli("clean", "--databases")
-    assert "--source snowflakes --months 2022-10" in cli("series", "proxy-type", status=1).stderr
+    assert (
+        "--source snowflakes --offline --months 2022-10"
+        in cli("series", "proxy-type", status=1).stderr
+    )
     assert not file_of("snowflakes-2022-10").exists()
 
 

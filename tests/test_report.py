@@ -188,7 +188,7 @@ def test_a_figure_is_the_same_each_time(demo, format, start):
     ("words", "exit_status", "message"),
     [
         ("--chart user", 2, "The charts are: coverage, users"),
-        ("-o all.pdf", 2, "Name it with --chart"),
+        ("-o all.pdf", 2, "Name its charts with --chart"),
         ("-o users.jpg --chart users", 2, ".svg, .png or .pdf"),
         ("--chart users --country ir", 2, "charts by country"),
         ("--country zz", 1, "There are: ??, ae"),
@@ -208,4 +208,4 @@ def test_without_matplotlib_the_page_works_and_a_figure_names_the_extra(cli, dem
     monkeypatch.delattr(pipeline.charts, "figure", raising=False)
     cli("report", "--data", demo / "data")
     refusal = cli("report", "--data", demo / "data", "--chart", "users", status=1)
-    assert "netstrata[figures]" in refusal.stderr
+    assert "`figures` extra" in refusal.stderr

@@ -11,7 +11,7 @@ import pytest
 from pipeline import bridges, digests, registry
 from pipeline.artifacts import dump
 from pipeline.demo import descriptors
-from pipeline.inputs import survey
+from pipeline.inputs import containers, survey
 from tests.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, loose, window
 from tests.support import content, file_of, manifest, outputs, query
 
@@ -39,7 +39,7 @@ def nicknames():
 def test_a_second_run_does_nothing_and_reads_no_archive(steps, monkeypatch):
     before = {name: digests.stamp(Path("data", name)) for name in outputs()}
     survey._remembered.cache_clear()
-    for module in (digests, survey):
+    for module in (digests, containers):
         monkeypatch.setattr(module, "chunks", lambda *_, **__: pytest.fail("a file was read"))
     assert steps(NAME) == []
     assert {name: digests.stamp(Path("data", name)) for name in outputs()} == before

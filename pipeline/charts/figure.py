@@ -1,6 +1,7 @@
 """Charts as SVG, PNG or PDF, at the width of a paper's two columns."""
 
 from datetime import date, timedelta
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ except ImportError as error:
     ) from error
 
 _WIDTH, _HEIGHT, _PANEL_HEIGHT = 7.0, 2.8, 1.8  # in inches
+_LEGEND_CHARACTERS, _KEY_CHARACTERS = 105, 9  # the widths of a row, and of a label's key
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.spines.top": False,
@@ -67,7 +69,7 @@ def save(
                 handles=legend,
                 loc="lower center",
                 bbox_to_anchor=(0.5, 1),
-                ncols=3 if len(legend) in (5, 6) else 4,
+                ncols=_columns([each.get_label() for each in legend]),
             )
         axes.set_xlim(*_edges(days))
         if (days.last - days.first) < timedelta(7):  # or the ticks would be hours
@@ -75,6 +77,7 @@ def save(
             axes.xaxis.set_major_formatter(dates.DateFormatter("%Y-%m-%d"))
         if credit := " ".join(chart.credit for chart in charts if chart.credit):
             axes.set_xlabel(credit, loc="left", fontsize=6, color="#555555")
+        figure.align_ylabels()
         figure.savefig(path, format=format, dpi=300, metadata=_UNDATED.get(format))
 
 
@@ -84,6 +87,12 @@ def _shown(chart: Chart, days: Days, countries: tuple[str, ...]) -> list[Line]:
         return [line for line in lines if line.country in countries][: len(COLOURS)]
     most = COUNTRIES_SHOWN if chart.is_by_country else len(COLOURS)
     return lines if chart.name == COVERAGE else lines[:most]
+
+
+def _columns(labels: list[str]) -> int:
+    """As many as fit, in rows of even length."""
+    most = max(1, _LEGEND_CHARACTERS // (max(map(len, labels), default=0) + _KEY_CHARACTERS))
+    return ceil(len(labels) / ceil(len(labels) / most)) if labels else 1
 
 
 def _edges(days: Days) -> tuple[float, float]:
@@ -108,7 +117,8 @@ def _draw_lines(axes: Axes, lines: list[Line], days: Days, caveat: str) -> list[
         axes.plot(x, values, color=colour, linewidth=0.6, linestyle=":")
         legend += axes.plot(x, full, color=colour, linewidth=1.1, label=line.label)
         axes.plot(x[alone], full[alone], ".", color=colour, markersize=4)
-        axes.plot(x[line.partial], values[line.partial], color=colour, clip_on=False, **_HOLLOW)
+        if line.partial:  # an unclipped line with no points upsets the layout
+            axes.plot(x[line.partial], values[line.partial], color=colour, clip_on=False, **_HOLLOW)
     if any(line.partial for line in lines):
         legend.append(Line2D([], [], color="#555555", label=caveat, **_HOLLOW))
     axes.set_ylim(bottom=0)

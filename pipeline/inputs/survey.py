@@ -70,6 +70,8 @@ def _source_of(start: str, assumed: Source | None) -> Source:
         raise Unrecognised("it is empty")
     if re.match(r"\s*<(!doctype|html|head|body|\?xml)", start, re.I):
         raise Unrecognised("it is a web page, probably the error page of a failed download")
+    if re.match("\ufffd\ufffd\0?[^\0]\0|\0?([ -~]\0){8}", start):
+        raise Unrecognised("it is in UTF-16, and must be saved as UTF-8")
     for source in registry.SOURCES:
         if source.recognises(start):
             return source

@@ -11,13 +11,19 @@ from pipeline.errors import NetstrataError
 from pipeline.stores.store import Denied, Mirror, Overtaken, Store, Stored
 
 KEY = "index.json"
+FORMAT = 1
 
 _SIZE_LIMIT = 64 << 20
 _TRIES = 30
+_FAULTS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _MANIFEST_KEY = re.compile(rf"[a-z0-9-]+/[a-z0-9-]+{re.escape(manifest.SUFFIX)}")
 
 
-class _Index(msgspec.Struct):
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class _Index(_Versioned):
     manifests: list[str]
 
 
@@ -34,8 +40,8 @@ def manifest_keys(mirror: Mirror) -> list[str]:
 def is_there(mirror: Mirror) -> bool:
     try:
         stored = mirror.read(KEY, _SIZE_LIMIT)
-        return bool(stored and _decode(mirror, stored))
-    except NetstrataError:
+        return bool(stored and msgspec.json.decode(stored.content, type=_Versioned))
+    except (NetstrataError, *_FAULTS):
         return False
 
 
@@ -46,7 +52,7 @@ def add(store: Store, key: str) -> None:
         if stored and key in keys:
             return
         try:
-            content = msgspec.json.format(msgspec.json.encode(_Index(sorted({*keys, key}))))
+            content = msgspec.json.format(msgspec.json.encode(_Index(FORMAT, sorted({*keys, key}))))
             store.write(KEY, content + b"\n", replaces=stored)
             return
         except Overtaken:
@@ -57,8 +63,10 @@ def add(store: Store, key: str) -> None:
 
 def _decode(mirror: Mirror, stored: Stored) -> list[str]:
     try:
+        found = msgspec.json.decode(stored.content, type=_Versioned).format
+        manifest.refuse_newer(mirror.place(KEY), found, FORMAT)
         return msgspec.json.decode(stored.content, type=_Index).manifests
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except _FAULTS as error:
         raise NetstrataError(
             f"{mirror.place(KEY)} is not the index of a store ({error})."
         ) from error

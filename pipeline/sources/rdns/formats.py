@@ -107,8 +107,6 @@ def is_scan(start: str) -> bool:
 
 
 def objection(start: str) -> str | None:
-    if "\0" in start[:8] and is_scan(re.sub("[\0\ufffd]", "", start)):
-        return "it is a reverse DNS scan in UTF-16, and must be saved as UTF-8"
     if re.match(r'\s*\[?\s*\{\s*"(ip|hostname)"\s*:', start) and '"hostname"' in start:
         return "it is JSON, and a scan needs one object on each line, as `jq -c '.[]'` writes them"
     if re.search(r"^(.*[,;\t])?\"?(\d{1,3}\.){3}\d{1,3}\"?[,;\t]", start[:2000], re.M):
