@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old one or the new one, and never a part."""
 
 import fcntl
+import glob
 import hashlib
 import os
 import re
@@ -23,7 +24,7 @@ def drafting(path: Path) -> Iterator[Path]:
     try:
         yield draft
     finally:
-        draft.unlink(missing_ok=True)
+        _remove(draft)
 
 
 @contextmanager
@@ -32,6 +33,15 @@ def replacing(path: Path) -> Iterator[Path]:
     with drafting(path) as draft:
         yield draft
         move(draft, path)
+
+
+@contextmanager
+def replacing_alone(path: Path) -> Iterator[Path]:
+    """For a file that no other lock covers, so that what a killed writer left is removed."""
+    with locked(path.parent, path.name):
+        remove_drafts(path.parent, path.name.lstrip("."))
+        with replacing(path) as draft:
+            yield draft
 
 
 def write(path: Path, content: bytes) -> None:
@@ -84,8 +94,14 @@ def locked(folder: Path, name: str) -> Iterator[None]:
 
 def remove_drafts(folder: Path, name: str) -> None:
     """Remove what killed writers of the files `name.*` left. Only for the holder of their lock."""
-    for draft in folder.glob(f".{name}.*.draft"):
-        draft.unlink(missing_ok=True)
+    for draft in folder.glob(f".{glob.escape(name)}.*.draft"):
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft)
+    draft.unlink(missing_ok=True)
 
 
 def require_space(folder: Path, needed: int) -> None:

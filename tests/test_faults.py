@@ -92,6 +92,21 @@ def test_a_disk_that_fills_up_at_any_step_loses_nothing(cli, small_disk, monkeyp
     assert dumps("disk/store") == dumps("data")
 
 
+def test_a_read_only_folder_can_be_read_and_says_so_when_written(cli, small_disk):
+    data = ("--data", "disk/data")
+    cli("run", archive(NAME, descriptor()), *data)
+    call("mount", "-o", "remount,ro", "disk")
+    for words in (["status"], ["run", NAME], ["series", "bandwidth-multi", "--bridges", "all"]):
+        cli(*words, *data)
+    cli("verify", "disk/data")
+    for words in (
+        ["build", loose("more", descriptor())],
+        ["run", "--to", "disk/store"],
+        ["export", "-o", "disk/tables"],
+    ):
+        assert "Read-only" in cli(*words, *data, status=1).stderr
+
+
 def test_runs_at_the_same_time_all_add_their_rows():
     inputs = [loose(f"input-{n}", descriptor(extra_info=f"n{n % 3} {n % 3:040}")) for n in range(5)]
     commands = [[program("netstrata"), "run", path, "--to", "store"] for path in inputs]

@@ -123,6 +123,8 @@ class Day:
                         f"The dump of {self.day} fails verification: {error}."
                     ) from error
                 new.history.steps.append(meter())
+            for scratch in (database, restored):  # once the day is done, no run looks for them
+                scratch.unlink()
             commit.commit(draft, self.dump, new, self.manifest)
 
     def _select(self, database: Path, census: Census) -> Manifest:

@@ -47,7 +47,7 @@ def save(query: Query, path: Path, chart: str = "", banner: str = "") -> list[st
 
     report = gather(query, chart)
     _check_countries(report, query)
-    with explained(path), files.replacing(path) as draft:
+    with explained(path), files.replacing_alone(path) as draft:
         if format == "html":
             draft.write_text(page.render(report, query.countries, banner), encoding="utf-8")
         else:

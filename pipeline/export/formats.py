@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 import polars as pl
 
+from pipeline import files
 from pipeline.export.datasets import Dataset
 from pipeline.export.mmdb import write_mmdb
 from pipeline.spreadsheets import FORMULA_START
@@ -37,10 +37,11 @@ def write_json(dataset: Dataset, file: IO[bytes]) -> int:
 
 
 def write_parquet(dataset: Dataset, file: IO[bytes]) -> int:
-    with TemporaryDirectory(prefix=".netstrata-", dir=Path(file.name).parent) as folder:
+    with files.drafting(Path(file.name)) as folder:
+        folder.mkdir()
         parts, count = list[Path](), 0
         for frame in dataset.rows():  # they wait on disk, as a Parquet file cannot be added to
-            parts.append(Path(folder, str(len(parts))))
+            parts.append(folder / str(len(parts)))
             frame.write_ipc(parts[-1], compression="lz4")
             count += len(frame)
         pl.scan_ipc(parts, glob=False).sink_parquet(file)

@@ -34,7 +34,11 @@ class File:
     format: str
 
     def write(self, dataset: Dataset) -> Written:
-        with explained(self.path), files.replacing(self.path) as draft, draft.open("wb") as file:
+        with (
+            explained(self.path),
+            files.replacing_alone(self.path) as draft,
+            draft.open("wb") as file,
+        ):
             rows = FORMATS[self.format](dataset, file)
         return Written.of(dataset, str(self.path), rows)
 

@@ -52,7 +52,7 @@ def _recall(view: View, month: Month) -> pl.DataFrame:
     with suppress(OSError, pl.exceptions.PolarsError):  # a read-only data folder is only slower
         for outdated in folder.glob(f"{stem}.*"):
             outdated.unlink()
-        with files.replacing(path) as draft:
+        with files.replacing_alone(path) as draft:
             result.write_parquet(draft, compression="lz4", statistics=False)
     return result
 

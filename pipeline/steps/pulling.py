@@ -91,13 +91,14 @@ def _install(job: Job, found: Manifest, meter: Meter, progress: Progress) -> Non
             _rework(job, draft, found, own)
         found.history.database = digest(draft)
         found.history.steps.append(meter())
+        # Before the commit, after which no run would come back for them.
+        if found.identity.dump:
+            files.move(part, partition.dump)
+        for leftover in part.parent.glob(f"{partition}.*.part"):
+            leftover.unlink()
         partition.commit(draft, found)
-    if found.identity.dump:
-        files.move(part, partition.dump)
-    else:
+    if not found.identity.dump:
         partition.dump.unlink(missing_ok=True)
-    for leftover in part.parent.glob(f"{partition}.*.part"):
-        leftover.unlink()
 
 
 def _own_rows(job: Job, found: Manifest) -> Manifest | None:
