@@ -62,6 +62,7 @@ class Source(ABC):
     migrations: Sequence[str] = ()  # SQL from each format to the next
     rules: MergeRules = MergeRules()
     uses_polars: bool = False  # in building, which a forked worker may be unable to
+    parses_on_two_cores: bool = True  # one of them decompresses
     reads_archives: bool = True  # of tar
     licence: str | None = None  # of its data
     slow_imports: Sequence[str] = ()  # modules that `parse` loads on first use

@@ -37,7 +37,10 @@ class ParseDescriptors(FromInputs):
 
     step = steps.PARSE
     priority = 10
-    resources = {CORES: 1, DECOMPRESSORS: 1}
+
+    def process_resources(self) -> dict[str, int]:
+        source = self.known_source()
+        return {CORES: 1} | ({DECOMPRESSORS: 1} if source and source.parses_on_two_cores else {})
 
 
 class FactorIntervals(FromInputs):

@@ -56,6 +56,7 @@ class Ooni(Source):
     )
     is_continuous = False
     reads_archives = False
+    parses_on_two_cores = False
     licence = "CC BY-NC-SA 4.0, Open Observatory of Network Interference (OONI)"
     slow_imports = (f"{__name__}.parsing", f"{__name__}.streams")
 

@@ -1,7 +1,7 @@
 """A day's inputs into a stage file, whose tables are the database's with a day and no key."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from pipeline.sources.ooni import archive, from_json, from_stream
 from pipeline.sources.ooni.archive import Day
 from pipeline.sources.ooni.documents import Unreadable
 from pipeline.sources.ooni.leaks import Secrets
-from pipeline.sqlite import Row, Rows
+from pipeline.sqlite import Rows
 from pipeline.version import VERSION
 
 _WIDTHS = {"reports": 17, "measurements": 17, "rejects": 3}
@@ -38,10 +38,10 @@ def parse(day: Day, inputs: Sequence[Input], target: Path, progress: Progress) -
                     _copy_day(stage, _split(each, target.parent, share), day.day, secrets)
                 elif each.path == day.public:
                     found = from_stream.stream_rows(each.blocks(share))
-                    _insert(stage, ((table, (day.day, *row)) for table, row in found))
+                    sqlite.insert(stage, ((table, [(day.day, *row)]) for table, row in found))
                 else:
                     reader = from_json.Reader(secrets)
-                    _insert(stage, _json_rows(each, reader, day.day, share))
+                    sqlite.insert(stage, _json_rows(each, reader, day.day, share))
                     report.skipped = dict(reader.skipped)
                 _, report.records, report.rejects = (
                     now - then for now, then in zip(_last_rows(stage), before, strict=True)
@@ -86,25 +86,15 @@ def _examples(stage: sqlite3.Connection, source: Input, day: Day, after: int) ->
     return [f"{start}{place}: {reason}" for place, reason in found]
 
 
-def _insert(stage: sqlite3.Connection, rows: Iterable[tuple[str, Row]]) -> None:
-    statements = {
-        table: f"INSERT INTO {table} VALUES (?{',?' * width})" for table, width in _WIDTHS.items()
-    }
-    stage.execute("BEGIN")
-    for table, row in rows:
-        stage.execute(statements[table], row)
-    stage.execute("COMMIT")
-
-
 def _json_rows(
     source: Input, reader: from_json.Reader, whole_day: str | None, progress: Progress
-) -> Iterator[tuple[str, Row]]:
+) -> Iterator[Rows]:
     found = from_json.measurements(source.blocks(progress))
     for day, document in ((whole_day, d) for d in found) if whole_day else from_json.dated(found):
         try:
-            yield from ((table, (day, *row)) for table, row in reader.rows(day, document))
+            yield from ((table, [(day, *row)]) for table, row in reader.rows(day, document))
         except Unreadable as error:
-            yield "rejects", (day, f"line {document.line}", str(error), source.file.sha256[:16])
+            yield "rejects", [(day, f"line {document.line}", str(error), source.file.sha256[:16])]
 
 
 def _split(source: Input, stages: Path, progress: Progress) -> Path:
@@ -116,7 +106,7 @@ def _split(source: Input, stages: Path, progress: Progress) -> Path:
             with files.replacing(path) as draft, sqlite.writing(draft) as split:
                 _create(split)
                 secrets = Secrets()
-                _insert(split, _json_rows(source, from_json.Reader(secrets), None, progress))
+                sqlite.insert(split, _json_rows(source, from_json.Reader(secrets), None, progress))
                 split.execute("CREATE TABLE secrets AS SELECT ?", (msgspec.json.encode(secrets),))
                 for table in _WIDTHS:
                     split.execute(f"CREATE INDEX {table}_by_day ON {table} (day)")

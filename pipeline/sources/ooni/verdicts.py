@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import msgspec
 from msgspec import UNSET, Raw, Struct
 
 TESTS = ("tor", "torsf", "vanilla_tor")
 
 _ANOMALY_ABOVE = 0.5
 _BOOTSTRAPPED = ("Bootstrapped 100%: Done", "Bootstrapped 100% (done): Done")
+_NoObject = list[Raw] | str | float | bool | None
 
 
 class Target(Struct, gc=False):
@@ -34,16 +34,12 @@ class Results(Struct, gc=False, kw_only=True):
     tor_progress: Any = None
     tor_log: Any = None
     tor_logs: Any = None
-    targets: Raw = Raw(b"null")
+    targets: dict[str, Target | _NoObject] | _NoObject = None  # early probes wrote a list
 
     def tor_targets(self) -> list[Target]:
-        try:
-            return list(_TARGETS.decode(self.targets).values())
-        except msgspec.ValidationError:  # early probes wrote a list
-            return []
-
-
-_TARGETS = msgspec.json.Decoder(dict[str, Target])
+        found = list(self.targets.values()) if isinstance(self.targets, dict) else []
+        targets = [each for each in found if isinstance(each, Target)]
+        return targets if len(targets) == len(found) else []
 
 
 def judge(
