@@ -8,7 +8,7 @@ from typing import Any
 
 import luigi
 
-from pipeline import registry
+from pipeline import bridges, registry
 from pipeline.errors import NetstrataError, UsageError
 from pipeline.inputs import collector
 from pipeline.inputs.plan import Plan, Share, plan, plan_bucket, plan_fetch, plan_pull
@@ -18,6 +18,7 @@ from pipeline.steps import STREAMS, Job
 from pipeline.stores import open_store
 from pipeline.stores.private import open_private
 from pipeline.times import period_range
+from tasks import settings
 from tasks.base import BuildOptions, DataTask, DumpOptions, PartitionTask, UrlParameter
 from tasks.cluster import PublishPartition
 from tasks.partitions import BuildDatabase, DownloadDump, UploadDump, VerifyDump
@@ -105,7 +106,8 @@ class Build(_Fetching, _Selecting):
         if self.fetches and self._asks_for_bucket:
             return self.plan_bucket(self.months, self.days)
         if self.fetches:
-            return plan_fetch(self.collector, Path(self.data), self.source, self.months)
+            keeps_all = settings.select_bridges(self.bridges) == bridges.ALL
+            return plan_fetch(self.collector, Path(self.data), self.source, self.months, keeps_all)
         found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
         if not found.shares and not found.problems:
             where = "The inputs have" if self.inputs else f"{self.data} has"

@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from pipeline.demo import statuses
 from pipeline.inputs import collector as index
 from pipeline.registry import source_named
 from pipeline.times import month_range
@@ -54,6 +55,14 @@ def fetch(cli, collector):
 
 def windows(partition=BROKER):
     return query(partition, "SELECT count(*) FROM intervals")[0][0]
+
+
+def test_some_bridges_need_no_statuses(cli, collector):
+    archive("collector/archive/bridge-statuses-2022-10.tar.xz", *statuses("2022-10", 1, 0))
+    write_index("collector")
+    fetch = ("build", "--months", "2022-10", "--collector", collector.url, "--data")
+    cli(*fetch, "some", "--bridges", "snowflake"), cli(*fetch, "all")
+    assert [Path(data, "bridge-statuses").exists() for data in ("some", "all")] == [False, True]
 
 
 def test_fetched_months_equal_local_ones(cli, collector):

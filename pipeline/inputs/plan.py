@@ -15,6 +15,7 @@ from pipeline.inputs.remote import RemoteFile
 from pipeline.inputs.survey import survey
 from pipeline.partition import DATABASE_SUFFIX, Partition, stages_folder
 from pipeline.source import Input, Source
+from pipeline.sources.bridge_statuses import BridgeStatuses
 from pipeline.sources.ooni import Ooni, bucket
 from pipeline.stores import index, open_mirror
 from pipeline.times import covering, is_asked, period_range, ranges_text
@@ -134,10 +135,12 @@ def plan(
     return result.narrowed()
 
 
-def plan_fetch(url: str, data: Path, source: str, months: str) -> Plan:
+def plan_fetch(url: str, data: Path, source: str, months: str, all_bridges: bool = True) -> Plan:
     result = Plan.selecting(data, source, months)
     for (owner, month), remote in collector.listing(url).items():
-        result.shares[Partition(data, owner, month)].remote = remote
+        # Statuses are large, and serve only the estimate for all bridges.
+        if source or all_bridges or not isinstance(owner, BridgeStatuses):
+            result.shares[Partition(data, owner, month)].remote = remote
     return result.narrowed(origin=url)
 
 

@@ -73,7 +73,9 @@ def dated(documents: Iterable[Document]) -> Iterator[tuple[str, Document]]:
         elif len(waiting) > 100:
             break
     if not day:
-        raise DamagedError("it starts with no measurement that has a measurement_start_time")
+        raise DamagedError(
+            "it starts with no measurement whose measurement_start_time is like 2024-01-01 12:00:00"
+        )
 
 
 class Reader:

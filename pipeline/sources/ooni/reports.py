@@ -42,7 +42,8 @@ def canonical_name(path: Path, file_name: str) -> str:
     header = _completed(first if _is_header(first) else {}, file_name)
     if not names.seconds(header.get("start_time")):
         raise DamagedError(
-            "it has no readable header with a start_time, and its name is not like "
+            "it has no header in valid YAML, in lines that end in LF or CRLF, with a number or an "
+            "ISO time for start_time, and its name is not like "
             "TEST-2014-08-07T161050Z-AS3269-probe.yamloo"
         )
     role = names.file_facts(file_name).get("role", "probe")

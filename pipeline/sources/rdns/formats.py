@@ -107,7 +107,9 @@ def is_scan(start: str) -> bool:
 
 
 def objection(start: str) -> str | None:
-    if re.match(r'\s*\[?\s*\{\s*"(ip|hostname)"\s*:', start) and '"hostname"' in start:
+    if re.match(r'\s*\[?\s*\{\s*"(ip|hostname|name|timestamp)"\s*:', start) and re.search(
+        r'"(hostname|ptr)"', start, re.I
+    ):
         return "it is JSON, and a scan needs one object on each line, as `jq -c '.[]'` writes them"
     if re.search(r"^(.*[,;\t])?\"?(\d{1,3}\.){3}\d{1,3}\"?[,;\t]", start[:2000], re.M):
         return "it is a table of addresses with no columns named `ip` and `hostname`"
