@@ -10,12 +10,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from pipeline.errors import NetstrataError
 from pipeline.threads import ahead
 
 Row = tuple[Any, ...]
 Rows = tuple[str, Iterable[Row]]  # a table's name, and rows for it
 
 _ROWS_PER_INSERT = 2000
+
+if sqlite3.sqlite_version_info < (3, 37):  # STRICT tables, and pragma_table_list
+    raise NetstrataError(
+        f"This Python has SQLite {sqlite3.sqlite_version}, and netstrata needs 3.37 or later. "
+        "Use a newer Python build, or the Docker image."
+    )
 
 
 def script(package: str, name: str) -> str:
