@@ -59,6 +59,21 @@ def test_a_rerun_after_a_kill_at_any_rename_gives_the_same_files(cli):
     assert 20 < moment < 99
 
 
+def test_a_pull_that_was_killed_at_any_rename_ends_with_the_same_files(cli):
+    cli("run", loose("first", descriptor()), "--to", "store")
+    for moment in range(100):
+        shutil.rmtree("pulled", ignore_errors=True)
+        pull = ["pull", "store", "--data", "pulled"]
+        killed = subprocess.run(
+            [sys.executable, "-c", KILLED_AT_RENAME, str(moment), *pull], capture_output=True
+        )
+        cli(*pull)
+        assert (outputs("pulled"), dumps("pulled")) == (outputs("data"), dumps("data")), moment
+        if killed.returncode == 0:
+            break
+    assert 5 < moment < 99
+
+
 def test_too_little_space_is_refused_before_the_work(cli, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("usage", "free")(100))
     assert "free space is needed" in cli("run", archive(NAME, descriptor()), status=1).stderr

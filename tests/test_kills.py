@@ -6,19 +6,21 @@ import signal
 import sqlite3
 import subprocess
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import islice
 from pathlib import Path
 from random import Random
 
 import boto3
+import psutil
 import pytest
 
+from pipeline import files
 from pipeline.demo import descriptors, ooni, statuses, windows
 from tests import scans
-from tests.samples import BRIDGES, BROKER, archive
+from tests.samples import BRIDGES, BROKER, archive, descriptor, loose, window
 from tests.servers import write_index
-from tests.support import call, content, program
+from tests.support import call, content, program, wait_for
 
 JOBS = {
     "folder": "run ../in --to store --to-private private",
@@ -103,15 +105,35 @@ def test_a_rerun_leaves_what_an_undisturbed_run_does(job, inputs, new_bucket, we
             cwd=folder,
             process_group=0,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
+            stderr=subprocess.DEVNULL,
         ) as run:
             time.sleep(moment * seconds)
             with suppress(ProcessLookupError):
                 os.killpg(run.pid, how)
-            errors = run.communicate(timeout=60)[1]
-        assert "Traceback" not in errors, errors
+            try:
+                run.wait(timeout=60)
+            finally:
+                run.kill()
         call("netstrata", *words, cwd=folder)
         found = left_behind(folder, bucket)
         assert found.keys() ^ expected.keys() == set(), (how, moment)
         assert [name for name in found if found[name] != expected[name]] == [], (how, moment)
+
+
+def waits_for_a_lock(process):
+    with suppress(psutil.Error):
+        return any(file.path.endswith(".lock") for file in process.open_files())
+
+
+def test_ctrl_c_shows_no_traceback_from_any_worker():
+    inputs = [loose("a", descriptor()), loose("b", window())]
+    with ExitStack() as stack:
+        for name in (BRIDGES, BROKER):  # the workers wait for these
+            stack.enter_context(files.locked(Path("data"), name))
+        command = [program("netstrata"), "build", *inputs, "--workers", "2"]
+        run = subprocess.Popen(command, process_group=0, stderr=subprocess.PIPE, text=True)
+        workers = psutil.Process(run.pid).children
+        wait_for(lambda: any(map(waits_for_a_lock, workers())))
+        os.killpg(run.pid, signal.SIGINT)
+        assert run.communicate(timeout=60)[1].strip() in ("Aborted!", "")
+    assert run.returncode

@@ -11,6 +11,7 @@ from pipeline.artifacts.manifest import Manifest, refuse_newer
 from pipeline.artifacts.verify import verify
 from pipeline.digests import digest
 from pipeline.errors import DamagedError, NetstrataError, NotFound
+from pipeline.partition import stages_folder
 from pipeline.progress import Progress, within
 from pipeline.steps.job import Job
 from pipeline.steps.provenance import Meter
@@ -37,7 +38,7 @@ def published(job: Job) -> Manifest:
 
 def _is_pulled(job: Job) -> bool:
     theirs, ours = published(job).identity, job.covering
-    if not ours or not job.partition.has_database(ours):
+    if not ours or not job.partition.has_database(ours) or _parts(job):
         return False
     if ours.history.pulled == _origin(job):  # a copy follows its store, even where that shrinks
         return (ours.identity.inputs, ours.identity.options) == (theirs.inputs, theirs.options)
@@ -91,14 +92,18 @@ def _install(job: Job, found: Manifest, meter: Meter, progress: Progress) -> Non
             _rework(job, draft, found, own)
         found.history.database = digest(draft)
         found.history.steps.append(meter())
-        # Before the commit, after which no run would come back for them.
-        if found.identity.dump:
-            files.move(part, partition.dump)
-        for leftover in part.parent.glob(f"{partition}.*.part"):
-            leftover.unlink()
         partition.commit(draft, found)
-    if not found.identity.dump:
+    if found.identity.dump:
+        files.move(part, partition.dump)
+    else:
         partition.dump.unlink(missing_ok=True)
+    for leftover in _parts(job):
+        leftover.unlink()
+
+
+def _parts(job: Job) -> list[Path]:
+    """Downloads that are not in their place yet. One shows that a pull did not get to its end."""
+    return list(stages_folder(job.partition.data).glob(f"{job.partition}.*.part"))
 
 
 def _own_rows(job: Job, found: Manifest) -> Manifest | None:

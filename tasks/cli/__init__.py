@@ -7,11 +7,12 @@ import click
 
 from pipeline.errors import NetstrataError, UsageError, explained
 from pipeline.version import VERSION
-from tasks.cli import building, datasets, intake, lookup, reading, upkeep
+from tasks.cli import building, datasets, intake, interrupts, lookup, reading, upkeep
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        interrupts.handle()
         try:
             with explained("netstrata"):
                 return super().invoke(ctx)

@@ -1,10 +1,6 @@
 """Running tasks under Luigi, with progress bars and none of its log noise."""
 
 import logging
-import multiprocessing
-import os
-import signal
-import sys
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -62,8 +58,6 @@ def execute(tasks: Sequence[PartitionTask], workers: int | None, url: str | None
     partitions = len({task.partition for task in waiting})
     workers = min(workers or settings.cores(), partitions)
     scheduler = _scheduler(url)
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # and not ignored
-        signal.signal(signal.SIGINT, _interrupt_quietly)
     with events.recording() as journal, progress_bars(journal, partitions, waiting[-1].step_name):
         while waiting:
             _work(waiting, workers, scheduler, url)
@@ -99,13 +93,6 @@ def _scheduler(url: str | None) -> Any:
     if url:
         return RemoteScheduler(http.base_url(url))
     return Scheduler(prune_on_get_work=True, record_task_history=False)
-
-
-def _interrupt_quietly(*_: object) -> None:
-    """Ctrl-C reaches every worker, and each would print its own traceback."""
-    if multiprocessing.parent_process():
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
-    raise KeyboardInterrupt
 
 
 def _work(tasks: Sequence[PartitionTask], workers: int, scheduler: Any, url: str | None) -> None:
