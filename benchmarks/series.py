@@ -37,7 +37,7 @@ def main() -> None:
 
 def snowflake(data: Path) -> None:
     for series in SERIES:
-        if not series.is_network and series.name != "events":
+        if not series.is_network and series.name != "events" and "ooni" not in series.sources:
             _first_and_again(series.name, shell("netstrata", "series", series.name), data)
     name, out = "userstats-bridge-combined-multi", scratch() / "series.csv"
     call = f"from tasks.api import series; series({name!r}, {str(data)!r})"

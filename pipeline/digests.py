@@ -54,7 +54,10 @@ def checked_chunks(path: Path, expected: Digest, progress: Progress = silent) ->
 
 def stamp(path: Path | str) -> str:
     """Changes whenever the file does: unlike its modification time, ctime cannot be set back."""
-    status = os.stat(path)
+    return stamp_of(os.stat(path))
+
+
+def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 

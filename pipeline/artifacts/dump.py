@@ -24,6 +24,10 @@ DEFAULT_LEVEL = 9
 _STATEMENT_BYTES = 64 << 10
 _CREATE = re.compile(r"CREATE (?:TABLE|INDEX|UNIQUE INDEX|VIEW) ")
 _TEXT = re.compile(rb"'[^']*+(?:''[^']*+)*+'")
+_CERTAIN_INTEGERS = """
+    SELECT c.name FROM pragma_table_list(?1) t, pragma_table_info(?1) c
+    WHERE t.strict AND c.type = 'INTEGER' AND (c."notnull" OR c.pk)
+"""
 _LARGEST_POWER = 62  # of two that SQL can write as an integer
 
 
@@ -113,8 +117,10 @@ def _batches(
     order = [table.rowid] if table.rowid else [*table.primary_key]
     if not table.rowid and not table.key_is_certain:
         order += table.columns
+    integers = {name for (name,) in connection.execute(_CERTAIN_INTEGERS, (table.name,))}
+    literals = [quoted(name) if name in integers else _literal(name) for name in columns]
     # printf() cuts text at NUL, and a long chain of || would be too deep for a wide table.
-    row = _concatenation(["'('", *_between(list(map(_literal, columns)), "','"), "')'"])
+    row = _concatenation(["'('", *_between(literals, "','"), "')'"])
     query = f"SELECT {row} FROM {quoted(table.name)} ORDER BY {','.join(map(quoted, order))}"
     batch: list[bytes] = []
     size = 0

@@ -1,15 +1,18 @@
 """What is asked of one partition, and how much of that it already has."""
 
 import hashlib
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from stat import S_ISREG
 
 from pipeline import http
 from pipeline.artifacts import dump
 from pipeline.artifacts.manifest import Dump, Manifest
-from pipeline.digests import Digest
+from pipeline.digests import Digest, stamp_of
 from pipeline.errors import NetstrataError, NotYet, UsageError
 from pipeline.inputs.plan import Share, plan
 from pipeline.inputs.remote import RemoteFile
@@ -46,13 +49,13 @@ class Job:
     @cached_property
     def given(self) -> list[Input]:
         """What the local files among the paths have for the partition."""
-        if not (paths := [path for path in self.paths if not http.is_url(path)]):
+        if not (paths := tuple(path for path in self.paths if not http.is_url(path))):
             return []
-        found = plan(paths, self.partition.data, self.partition.source.name)
-        share = found.shares.get(self.partition, Share())
-        for problem in [*share.damaged.values(), *found.problems]:
-            raise NetstrataError(problem)
-        return share.inputs
+        with suppress(OSError):  # an archive that was built may be gone
+            statuses = list(map(os.stat, paths))
+            if all(S_ISREG(each.st_mode) for each in statuses):
+                return _remembered_inputs(self.partition, paths, tuple(map(stamp_of, statuses)))
+        return _inputs(self.partition, paths)
 
     @cached_property
     def remote(self) -> list[RemoteFile]:
@@ -186,12 +189,26 @@ class Job:
 
     def stage_file(self, suffix: str) -> Path:
         """Named for all that its content depends on, so that no other run can mistake it."""
-        asked = (
-            VERSION,
-            self.partition.source.format,
-            self.options,
-            [i.content for i in self.pending],
-        )
-        return self.partition.stage_file(
-            hashlib.sha256(repr(asked).encode()).hexdigest()[:16], suffix
-        )
+        return self.partition.stage_file(self._stage_key, suffix)
+
+    @cached_property
+    def _stage_key(self) -> str:
+        contents = "".join(each.content.sha256 for each in self.pending)
+        asked = (VERSION, self.partition.source.format, self.options, contents)
+        return hashlib.sha256(repr(asked).encode()).hexdigest()[:16]
+
+
+def _inputs(partition: Partition, paths: tuple[str, ...]) -> list[Input]:
+    found = plan(paths, partition.data, partition.source.name)
+    share = found.shares.get(partition, Share())
+    for problem in [*share.damaged.values(), *found.problems]:
+        raise NetstrataError(problem)
+    return share.inputs
+
+
+@lru_cache(maxsize=16)
+def _remembered_inputs(
+    partition: Partition, paths: tuple[str, ...], _stamps: object
+) -> list[Input]:
+    """Each step takes several fresh looks, and a partition may have thousands of files."""
+    return _inputs(partition, paths)

@@ -18,11 +18,7 @@ from pipeline.sources.bridge_extra_infos.samples import WITHHELD
 _STORED = """
     SELECT type, begin, end, intervals.id, precedence, published
     FROM descriptors JOIN intervals ON descriptor = descriptors.id
-    WHERE fingerprint = ? AND nickname = ? AND published >= ?
-    UNION ALL
-    SELECT type, begin, end, intervals.id, precedence, published
-    FROM descriptors JOIN intervals ON descriptor = descriptors.id
-    WHERE fingerprint = ?1 AND nickname = ?2 AND published < ?3 AND precedence
+    WHERE fingerprint = ? AND nickname = ?
 """
 _VALUES = {
     "dir_reqs": "SELECT '', reqs FROM dir_reqs",
@@ -44,8 +40,11 @@ class Claim(NamedTuple):
     values: Values
 
 
+Tied = dict[str, list[Claim]]  # by `published`, which several descriptors may share
+
+
 def check_samples(connection: sqlite3.Connection) -> tuple[int, int]:
-    tied: dict[tuple[str, str, str], list[Claim]] = defaultdict(list)
+    by_instance: dict[tuple[str, str], Tied] = defaultdict(lambda: defaultdict(list))
     texts = connection.execute(
         "SELECT lines FROM samples WHERE draw NOT IN (SELECT draw FROM samples WHERE lines = ?)",
         (WITHHELD,),
@@ -54,25 +53,19 @@ def check_samples(connection: sqlite3.Connection) -> tuple[int, int]:
         descriptor = BridgeExtraInfoDescriptor(text.encode(), validate=False)
         if not (descriptor.fingerprint and descriptor.published):
             raise Mismatch("stem cannot read one of its sampled descriptors")
-        key = descriptor.fingerprint.upper(), descriptor.nickname, str(descriptor.published)
-        tied[key] += claims(descriptor)
-    return len(texts), sum(_check(connection, *key, made) for key, made in tied.items())
+        instance = descriptor.fingerprint.upper(), descriptor.nickname
+        by_instance[instance][str(descriptor.published)] += claims(descriptor)
+    return len(texts), sum(_check(connection, *key, tied) for key, tied in by_instance.items())
 
 
-def _check(
-    connection: sqlite3.Connection,
-    fingerprint: str,
-    nickname: str,
-    published: str,
-    made: list[Claim],
-) -> int:
+def _check(connection: sqlite3.Connection, fingerprint: str, nickname: str, tied: Tied) -> int:
     """Each claim must be stored, or beaten by a better one. Returns the values compared."""
-    rows = connection.execute(_STORED, (bytes.fromhex(fingerprint), nickname, published))
+    rows = connection.execute(_STORED, (bytes.fromhex(fingerprint), nickname))
     stored = {row[:3]: row[3:] for row in rows}
     compared = 0
-    for claim in made:
+    for published, claim in ((time, each) for time in tied for each in tied[time]):
         about = "{} from {} to {}".format(*claim.interval) + f" of {nickname} {fingerprint}"
-        rank = (claim.precedence, published)
+        rank, made = (claim.precedence, published), tied[published]
         if claim.interval not in stored or stored[claim.interval][1:] < rank:
             raise Mismatch(f"it lacks the {about}, published {published}, that stem reads")
         if stored[claim.interval][1:] == rank:
