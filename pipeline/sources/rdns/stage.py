@@ -11,8 +11,8 @@ from pipeline.sources.rdns.ranges import BUCKET_SIZE
 RUNS_HELD = 1 << 21
 
 
-def packed(frame: pl.DataFrame) -> memoryview:
-    return frame.write_ipc_stream(None, compression="lz4").getbuffer()
+def packed(frame: pl.DataFrame) -> bytes:
+    return frame.write_ipc_stream(None, compression="lz4").getvalue()
 
 
 def unpacked(content: bytes) -> pl.DataFrame:
