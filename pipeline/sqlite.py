@@ -17,6 +17,7 @@ Row = tuple[Any, ...]
 Rows = tuple[str, Iterable[Row]]  # a table's name, and rows for it
 
 _ROWS_PER_INSERT = 2000
+_VARIABLE_LIMIT = 32766  # in a statement, unless SQLite was built with another
 
 if sqlite3.sqlite_version_info < (3, 37):  # STRICT tables, and pragma_table_list
     raise NetstrataError(
@@ -204,7 +205,8 @@ def insert(connection: sqlite3.Connection, rows: Iterable[Rows]) -> None:
 def _batches(rows: Iterable[Rows], widths: dict[str, int]) -> Iterator[tuple[str, Sequence[Any]]]:
     waiting: dict[str, list[Any]] = defaultdict(list)
     for table, some in rows:
-        values, full = waiting[table], widths[table] * _ROWS_PER_INSERT
+        values, width = waiting[table], widths[table]
+        full = width * min(_ROWS_PER_INSERT, _VARIABLE_LIMIT // width)
         values += chain.from_iterable(some)
         sent = len(values) - len(values) % full
         for start in range(0, sent, full):

@@ -12,6 +12,7 @@ from backports import zstd
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline import sqlite
 from pipeline.artifacts import checks
 from pipeline.artifacts.dump import write_dump
 from pipeline.artifacts.restore import restore
@@ -234,3 +235,12 @@ def test_a_dump_may_not_unpack_to_more_than_it_promises():
     DUMP.write_bytes(zstd.compress(b"SELECT 1;\n" + b" " * 5_000_000))
     with pytest.raises(DamagedError, match="unpacks to more"):
         restore(DUMP, RESTORED, sql_size=1000)
+
+
+def test_wide_rows_are_inserted_within_sqlites_default_limit_on_variables():
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32766)  # Debian raises it
+        connection.execute(f"CREATE TABLE t ({', '.join(f'c{n}' for n in range(18))})")
+        rows = [(n,) * 18 for n in range(5000)]
+        sqlite.insert(connection, [("t", rows)])
+        assert connection.execute("SELECT * FROM t").fetchall() == rows
