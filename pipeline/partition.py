@@ -34,9 +34,8 @@ class Partition:
 
     @classmethod
     def named(cls, data: Path, name: str) -> "Partition":
-        for source in registry.SOURCES:
-            if period := source.period_of(name):
-                return cls(data, source, period)
+        if (source := registry.source_of(name)) and (period := source.period_of(name)):
+            return cls(data, source, period)
         raise UsageError(
             f"{name!r} is not a partition. Write a source ({registry.names()}) and its month "
             "or day, as in snowflakes-2022-10."

@@ -26,3 +26,7 @@ def source_named(name: str) -> Source:
 
 def names() -> str:
     return ", ".join(source.name for source in SOURCES)
+
+
+def source_of(partition: str) -> Source | None:
+    return next((source for source in SOURCES if source.period_of(partition)), None)

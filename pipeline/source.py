@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from pipeline.digests import Digest, checked_chunks
 from pipeline.errors import DamagedError
 from pipeline.inputs.containers import Piece
 from pipeline.options import Option
-from pipeline.progress import Progress
+from pipeline.progress import Progress, within
 from pipeline.sqlite import Rows
 from pipeline.threads import ahead
 
@@ -43,6 +43,14 @@ class Input:
         blocks = decompressed(checked_chunks(self.path, self.file, progress))
         # For a small file, a thread costs more than it saves.
         return ahead(blocks, depth) if self.file.size > BLOCK // 16 else blocks
+
+
+def with_shares(inputs: Sequence[Input], progress: Progress) -> Iterator[tuple[Input, Progress]]:
+    """Each input, and its part of the progress by size."""
+    total, done = sum(each.file.size for each in inputs) or 1, 0
+    for each in inputs:
+        yield each, within(progress, done / total, (done + each.file.size) / total)
+        done += each.file.size
 
 
 class Parsed(msgspec.Struct):

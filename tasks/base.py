@@ -13,7 +13,6 @@ import luigi
 from pipeline import registry
 from pipeline.errors import NetstrataError
 from pipeline.partition import Partition
-from pipeline.source import Source
 from pipeline.steps import Job, Step
 from pipeline.stores import open_mirror
 from tasks import events, forks, settings
@@ -126,12 +125,8 @@ class PartitionTask(Task):
     def complete(self) -> bool:
         raise NotImplementedError
 
-    def known_source(self) -> Source | None:
-        """None for a wrong name, which `run` reports."""
-        return next((each for each in registry.SOURCES if each.period_of(self.partition)), None)
-
     def uses_polars(self) -> bool:
-        return bool((source := self.known_source()) and source.uses_polars)
+        return bool((source := registry.source_of(self.partition)) and source.uses_polars)
 
 
 class StepTask(PartitionTask, DataTask):

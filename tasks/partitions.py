@@ -9,7 +9,7 @@ from pathlib import Path
 
 import luigi
 
-from pipeline import steps
+from pipeline import registry, steps
 from pipeline.partition import Partition
 from pipeline.steps import Job
 from pipeline.stores import Store, open_store, publish
@@ -39,7 +39,7 @@ class ParseDescriptors(FromInputs):
     priority = 10
 
     def process_resources(self) -> dict[str, int]:
-        source = self.known_source()
+        source = registry.source_of(self.partition)  # `run` reports a wrong name
         return {CORES: 1} | ({DECOMPRESSORS: 1} if source and source.parses_on_two_cores else {})
 
 

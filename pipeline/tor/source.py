@@ -17,8 +17,8 @@ from pipeline.artifacts.manifest import InputReport, Span
 from pipeline.digests import Digest
 from pipeline.errors import DamagedError, damaged_input
 from pipeline.inputs.containers import Piece, pieces
-from pipeline.progress import Progress, within
-from pipeline.source import Input, Parsed, Source
+from pipeline.progress import Progress
+from pipeline.source import Input, Parsed, Source, with_shares
 from pipeline.sqlite import Rows
 from pipeline.times import MONTH_PATTERN
 from pipeline.tor.lines import Fault, Unreadable
@@ -103,15 +103,12 @@ class TorSource(Source):
         progress: Progress,
     ) -> Parsed:
         scanner, parsed = self.scanner(options), Parsed([], [])
-        total, done = sum(each.file.size for each in inputs), 0
         with sqlite.writing(target) as stage:
             stage.executescript(sqlite.script(__package__, "stage.sql"))
             stage.execute("BEGIN")
-            for each in inputs:
-                share = within(progress, done / total, (done + each.file.size) / total)
+            for each, share in with_shares(inputs, progress):
                 with damaged_input(each.path):
                     self._scan(each, scanner, stage, parsed, share)
-                done += each.file.size
             stage.executemany("INSERT INTO groups VALUES (?, ?)", scanner.drain())
             stage.execute("COMMIT")
         return parsed

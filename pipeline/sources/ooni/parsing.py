@@ -10,8 +10,8 @@ import msgspec
 from pipeline import files, sqlite
 from pipeline.artifacts.manifest import InputReport
 from pipeline.errors import DamagedError, damaged_input
-from pipeline.progress import Progress, within
-from pipeline.source import Input, Parsed
+from pipeline.progress import Progress
+from pipeline.source import Input, Parsed, with_shares
 from pipeline.sources.ooni import archive, from_json, from_stream
 from pipeline.sources.ooni.archive import Day
 from pipeline.sources.ooni.documents import Unreadable
@@ -26,11 +26,9 @@ _BATCH_ROWS = 2000
 
 def parse(day: Day, inputs: Sequence[Input], target: Path, progress: Progress) -> Parsed:
     parsed, secrets = Parsed([], []), Secrets()
-    total, done = sum(each.file.size for each in inputs) or 1, 0
     with sqlite.writing(target) as stage:
         _create(stage)
-        for each in inputs:
-            share = within(progress, done / total, (done + each.file.size) / total)
+        for each, share in with_shares(inputs, progress):
             report = InputReport(each.content.sha256, each.content.size)
             before = _last_rows(stage)
             with damaged_input(each.path):
@@ -52,7 +50,6 @@ def parse(day: Day, inputs: Sequence[Input], target: Path, progress: Progress) -
                 ):
                     raise DamagedError("it holds no usable measurement")
             parsed.reports.append(report)
-            done += each.file.size
     if secrets.values or secrets.cities:
         archive.make_private(day.data)
         files.remove_drafts(day.secrets.parent, day.day)

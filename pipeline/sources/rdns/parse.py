@@ -16,8 +16,8 @@ from pipeline.artifacts.manifest import InputReport
 from pipeline.compression import decompressed
 from pipeline.digests import checked_chunks
 from pipeline.errors import DamagedError, damaged_input
-from pipeline.progress import Progress, within
-from pipeline.source import Input, Parsed
+from pipeline.progress import Progress
+from pipeline.source import Input, Parsed, with_shares
 from pipeline.sources.rdns import blocks, formats, parquet, ranges
 from pipeline.sources.rdns.block_list import read_blocks
 from pipeline.sources.rdns.blocks import Reading
@@ -45,19 +45,17 @@ def parse(
     inputs: Sequence[Input], options: dict[str, str], target: Path, progress: Progress
 ) -> Parsed:
     listed = read_blocks(Path(fill)) if (fill := options.get("fill")) else ranges.RANGES.to_frame()
-    parsed, total, done = Parsed([], []), sum(each.file.size for each in inputs), 0
+    parsed = Parsed([], [])
     with sqlite.writing(target) as stage:
         stage.executescript(sqlite.script(__package__, "stage.sql"))
         stage.execute("BEGIN")
         filling = (options.get("max-gap", ""), packed(listed))
         stage.execute("INSERT INTO filling VALUES (?, ?)", filling)
         spill = Spill(stage)
-        for each in inputs:
-            share = within(progress, done / total, (done + each.file.size) / total)
+        for each, share in with_shares(inputs, progress):
             # Compressed Parquet is read from its end, so it is unpacked to a file first.
             with damaged_input(each.path), files.drafting(target) as unpacked:
                 _take_in(each, _readings(each, unpacked, share), spill, stage, parsed)
-            done += each.file.size
         spill.flush()
         stage.execute("COMMIT")
     return parsed
