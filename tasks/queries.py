@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from datetime import date
 from pathlib import Path
 
@@ -12,8 +11,7 @@ from pipeline.errors import UsageError
 from pipeline.series.catalog import Catalog
 from pipeline.series.days import Days
 from pipeline.series.query import Query, StatedInstances
-
-_FOLDERS, _FILES = ("/etc/luigi", "."), ("luigi.cfg", "client.cfg", "luigi.toml")
+from tasks.configuration import section
 
 
 def make_query(
@@ -26,7 +24,7 @@ def make_query(
     by_instance: bool = False,
     test: str = "",
 ) -> Query:
-    groups = _section("bridge_groups")
+    groups = section("bridge_groups")
     return Query(
         days=Days.parse(months, days),
         bridges=selection.select(bridges, groups) if bridges else None,
@@ -39,20 +37,9 @@ def make_query(
     )
 
 
-def _section(name: str) -> dict[str, str]:
-    # Importing Luigi takes as long as a series, so it waits until there is something to read.
-    has_file = any(Path(folder, file).exists() for folder in _FOLDERS for file in _FILES)
-    if not (has_file or "LUIGI_CONFIG_PATH" in os.environ or "luigi" in sys.modules):
-        return {}
-    from luigi.configuration import get_config
-
-    config = get_config()
-    return dict(config.items(name)) if config.has_section(name) else {}
-
-
 def _stated_instances(groups: dict[str, str]) -> StatedInstances:
     stated: dict[str, dict[date, int]] = {}
-    for name, text in _section("bridge_instances").items():
+    for name, text in section("bridge_instances").items():
         try:
             changes = dict(map(_change, re.findall(r"[^,;\n]+", text.strip())))
         except ValueError:

@@ -8,6 +8,7 @@ import luigi
 
 from pipeline import bridges
 from pipeline.errors import NetstrataError
+from tasks.configuration import section
 
 # Every task claims at most 1 of a resource, so none starves under a luigid that knows of none.
 CORES, DECOMPRESSORS, TRANSFERS = (
@@ -25,9 +26,7 @@ def cores() -> int:
 
 def select_bridges(text: str) -> str:
     """Groups are named in the configuration's [bridge_groups]."""
-    config = luigi.configuration.get_config()
-    groups = dict(config.items("bridge_groups")) if config.has_section("bridge_groups") else {}
-    return bridges.select(text, groups)
+    return bridges.select(text, section("bridge_groups"))
 
 
 def _set_default(section: str, option: str, value: object) -> None:

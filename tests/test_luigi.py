@@ -11,7 +11,7 @@ import pytest
 from luigi.rpc import RemoteScheduler
 
 import tasks
-from tests.samples import BRIDGES, BROKER, archive, descriptor, window
+from tests.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, loose, window
 from tests.support import ROOT, call, file_of, manifest, outputs
 
 CHAIN = [
@@ -125,3 +125,19 @@ luigi.build(wanted, workers=2, local_scheduler=True)
 """
     assert "There is no series 'nonesuch'" in call("python", "-c", script).stderr
     assert Path("data/figures/proxy-country.csv").read_text().startswith("date,country")
+
+
+@pytest.mark.parametrize(
+    ("start", "status", "message"),
+    [
+        ("[Bridge_Groups]", 0, "1 done"),
+        ("\ufeff[bridge_groups]", 1, "byte-order mark"),
+        ("oops", 1, "line: 1"),
+    ],
+)
+def test_a_configuration_as_people_save_it(start, status, message):
+    Path("luigi.cfg").write_bytes(f"{start}\r\n\r\nMine = {FINGERPRINT}\r\n".encode())
+    result = call(
+        "netstrata", "build", loose("in", descriptor()), "--bridges", "mine", status=status
+    )
+    assert message in result.stderr

@@ -1,5 +1,6 @@
 """The `netstrata` command. Commands import what they need when they run, to keep `--help` quick."""
 
+import configparser
 import sys
 from typing import Any
 
@@ -16,6 +17,11 @@ class _Commands(click.Group):
         try:
             with explained("netstrata"):
                 return super().invoke(ctx)
+        except configparser.Error as error:  # Luigi reads its configuration as it is imported
+            cause = " ".join(str(error).split())
+            if r"\ufeff" in cause:
+                cause = "it starts with a byte-order mark. Save it as UTF-8 without one."
+            raise click.ClickException(f"Luigi's configuration cannot be read: {cause}") from error
         except NetstrataError as error:
             if isinstance(error.__cause__, BrokenPipeError):
                 raise error.__cause__ from None  # click ends quietly on it

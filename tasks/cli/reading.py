@@ -101,7 +101,7 @@ def report(output: str | None, chart: str, **choice: Any) -> None:
     metavar="PLACE",
     help="A .parquet, .csv or .mmdb file, a folder, or postgresql://USER@HOST/DATABASE.",
 )
-@click.option("--format", default="", metavar="NAME", help="For a folder: parquet or csv.")
+@click.option("--format", default="", metavar="NAME", help="For a folder: parquet, csv or mmdb.")
 @click.option("--source", default="", metavar="NAME", help="Only this source's tables.")
 @click.option("--replace", is_flag=True, help="In PostgreSQL, keep no rows of earlier exports.")
 @_choice
