@@ -2,6 +2,7 @@ FROM python:3.13-slim
 
 WORKDIR /source
 COPY pyproject.toml README.md ./
+COPY netstrata netstrata
 COPY pipeline pipeline
 COPY tasks tasks
 RUN pip install --no-cache-dir '.[all]'

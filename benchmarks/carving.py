@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
-from pipeline.files import replacing
+from netstrata.pipeline.core.files import replacing
 
 POSTS, USERS, TAGS, DAYS = 5_000_000, 400_000, 50_000, 30
 _SCHEMA = Path(__file__).with_name("firehose.sql")

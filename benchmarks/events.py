@@ -10,12 +10,12 @@ from random import Random
 from typing import Any
 
 from benchmarks.harness import scratch
-from pipeline.bridges import SNOWFLAKE_01, SNOWFLAKE_02
-from pipeline.demo import descriptors, write_tar
-from pipeline.demo.story import Change, Outage, Story
-from pipeline.demo.world import COUNTRIES, weight
-from pipeline.times import month_range
-from tasks.api import series
+from netstrata import series
+from netstrata.pipeline.core.times import month_range
+from netstrata.pipeline.demo import descriptors, write_tar
+from netstrata.pipeline.demo.story import Change, Outage, Story
+from netstrata.pipeline.demo.world import COUNTRIES, weight
+from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01, SNOWFLAKE_02
 
 MONTHS, FIRST, DAYS = month_range("2022-01..2022-06"), date(2022, 1, 1), 181
 SEEDS = range(3)

@@ -4,8 +4,8 @@ import json
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
 from benchmarks.inputs import archive
-from pipeline.demo import descriptors, windows
-from pipeline.times import month_range
+from netstrata.pipeline.core.times import month_range
+from netstrata.pipeline.demo import descriptors, windows
 
 
 def main() -> None:
@@ -16,13 +16,19 @@ def main() -> None:
     places = ("--data", data, "--to", data / "store")
     run = shell("netstrata", "run", folder, *places)
     luigi = shell(
-        "luigi", "--module", "tasks", "Run", "--inputs", json.dumps([str(folder)]), *places
+        "luigi",
+        "--module",
+        "netstrata.tasks",
+        "Run",
+        "--inputs",
+        json.dumps([str(folder)]),
+        *places,
     )
 
     baseline = timed(shell("python", "-c", "import luigi"))
     show("import luigi (baseline)", baseline)
     show("netstrata run, first time", timed(run, repeats=1))
     show("netstrata run, again", timed(run), baseline)
-    show("luigi --module tasks Run, again", timed(f"{luigi} --local-scheduler"), baseline)
+    show("luigi --module netstrata.tasks Run, again", timed(f"{luigi} --local-scheduler"), baseline)
     show("netstrata status", timed(shell("netstrata", "status", "--data", data)), baseline)
     show("netstrata --help", timed("netstrata --help"), baseline)

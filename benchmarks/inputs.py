@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.harness import WORK
-from pipeline.demo import descriptors, windows, write_tar
-from pipeline.files import replacing
-from pipeline.times import month_range
+from netstrata.pipeline.core.files import replacing
+from netstrata.pipeline.core.times import month_range
+from netstrata.pipeline.demo import descriptors, windows, write_tar
 
 BRIDGES = 2476  # 2,500 instances with Snowflake's 24
 YEAR = month_range("2022-01..2022-12")

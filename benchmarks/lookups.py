@@ -14,11 +14,11 @@ import polars as pl
 
 from benchmarks.harness import REPEATS, WORK, scratch, shell, show, timed
 from benchmarks.scans import domains, dotted
-from pipeline import sqlite
-from pipeline.files import replacing, size_text
-from pipeline.lookup.owners import Owners
-from pipeline.lookup.scans import RDNS
-from pipeline.sources.rdns.filling import rows_of
+from netstrata.pipeline.core.files import replacing, size_text
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.sources.rdns.filling import rows_of
+from netstrata.pipeline.sources.rdns.lookup.owners import Owners
+from netstrata.pipeline.sources.rdns.lookup.scans import RDNS
 
 RANGES, MANY_RANGES, ADDRESSES = 1_000_000, 18_000_000, 5_000_000
 

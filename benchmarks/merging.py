@@ -4,7 +4,7 @@ import subprocess
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
 from benchmarks.inputs import full_year
-from pipeline.files import replacing
+from netstrata.pipeline.core.files import replacing
 
 _RECIPE = "zstdcat {} | sed 's/INSERT INTO/INSERT OR IGNORE INTO/g' | sqlite3 {}"
 

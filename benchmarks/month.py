@@ -22,12 +22,14 @@ def main() -> None:
     build = timed(shell("netstrata", "build", archive, "--data", data), scratch)
     show("netstrata build", build, xz)
     task = f"tasks.Build(inputs={inputs}, data={str(data)!r})"
-    script = f"import luigi, tasks; luigi.build([{task}], local_scheduler=True)"
+    script = (
+        f"import luigi; from netstrata import tasks; luigi.build([{task}], local_scheduler=True)"
+    )
     for what, command in {
-        "luigi --module tasks Build": shell(
+        "luigi --module netstrata.tasks Build": shell(
             "luigi",
             "--module",
-            "tasks",
+            "netstrata.tasks",
             "Build",
             "--inputs",
             inputs,

@@ -5,9 +5,9 @@ import sqlite3
 from pathlib import Path
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
-from pipeline.demo import ooni
-from pipeline.files import replacing
-from pipeline.times import between
+from netstrata.pipeline.core.files import replacing
+from netstrata.pipeline.core.times import between
+from netstrata.pipeline.sources.ooni import demo as ooni
 
 
 def reports(name: str, days: list[str], count: int) -> Path:

@@ -6,8 +6,8 @@ from threading import Event, Thread
 
 from benchmarks.harness import WORK, Timing, scratch, shell, show, timed
 from benchmarks.scans import scan
-from pipeline import sqlite
-from pipeline.files import size_text
+from netstrata.pipeline.core.files import size_text
+from netstrata.pipeline.database import sqlite
 
 SIZES = (3_000_000, 10_000_000, 30_000_000)
 WHOLE_SCAN = 1_270_000_000

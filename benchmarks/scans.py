@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import WORK
-from pipeline.files import replacing
+from netstrata.pipeline.core.files import replacing
 
 _SUFFIXES = "com net net com ne.jp com.br de net.au co.uk it fr ru com.cn net.mx k12.ca.us".split()  # noqa: SIM905
 _SYLLABLES = "tel net com link web band fi ber ca ble host star vo da ori on".split()  # noqa: SIM905

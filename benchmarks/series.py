@@ -9,8 +9,8 @@ import polars as pl
 
 from benchmarks.harness import WORK, Timing, scratch, shell, show, timed
 from benchmarks.inputs import BRIDGES, YEAR, archive, full_year
-from pipeline.demo import statuses
-from pipeline.series.definitions import SERIES
+from netstrata.pipeline.analysis.series.definitions import SERIES
+from netstrata.pipeline.demo import statuses
 
 
 def year_with_statuses() -> Path:
@@ -40,11 +40,11 @@ def snowflake(data: Path) -> None:
         if not series.is_network and series.name != "events" and "ooni" not in series.sources:
             _first_and_again(series.name, shell("netstrata", "series", series.name), data)
     name, out = "userstats-bridge-combined-multi", scratch() / "series.csv"
-    call = f"from tasks.api import series; series({name!r}, {str(data)!r})"
+    call = f"from netstrata import series; series({name!r}, {str(data)!r})"
     show(
         "  the combined one from Python", timed(shell("python", "-c", call), lambda: _forget(data))
     )
-    luigi = shell("luigi", "--module", "tasks", "Series", "--name", name, "--path", out)
+    luigi = shell("luigi", "--module", "netstrata.tasks", "Series", "--name", name, "--path", out)
     command = f"rm -f {shell(out)}; {luigi} --local-scheduler --data {shell(data)}"
     show("  and under Luigi", timed(command, lambda: _forget(data)))
 

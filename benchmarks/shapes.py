@@ -4,8 +4,8 @@ from itertools import islice
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
 from benchmarks.inputs import archive
-from pipeline.demo import descriptors, windows
-from pipeline.times import month_range
+from netstrata.pipeline.core.times import month_range
+from netstrata.pipeline.demo import descriptors, windows
 
 
 def main() -> None:

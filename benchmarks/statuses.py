@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
 from benchmarks.inputs import BRIDGES
-from pipeline.demo import statuses, write_tar
-from pipeline.files import replacing
+from netstrata.pipeline.core.files import replacing
+from netstrata.pipeline.demo import statuses, write_tar
 
 
 def full_month() -> Path:

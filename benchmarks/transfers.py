@@ -14,9 +14,9 @@ import boto3
 
 from benchmarks.harness import REPEATS, scratch
 from benchmarks.inputs import full_year
-from pipeline.digests import digest
-from pipeline.progress import silent
-from pipeline.stores import open_store
+from netstrata.pipeline.core.digests import digest
+from netstrata.pipeline.core.progress import silent
+from netstrata.pipeline.stores import open_store
 
 
 @contextmanager

@@ -3,19 +3,20 @@
 import hashlib
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import luigi
 
-from pipeline import registry
-from pipeline.errors import NetstrataError
-from pipeline.partition import Partition
-from pipeline.steps import Job, Step
-from pipeline.stores import open_mirror
-from tasks import events, forks, settings
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.partitions.options import Option
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.steps import Job, Step
+from netstrata.pipeline.stores import open_mirror
+from netstrata.tasks import events, forks, settings
+from netstrata.tasks.configuration import section
 
 T = TypeVar("T", bound=luigi.Task)
 
@@ -78,28 +79,50 @@ class DataTask(Task):
     data = luigi.Parameter(default="data", description="The data folder")
 
 
+class OptionParameter(luigi.Parameter[str]):
+    """A source's option. It is spelt at once, so that what was typed reaches no scheduler."""
+
+    def __init__(self, option: Option) -> None:
+        luigi.Parameter.__init__(self, default=option.default, description=option.help)
+        self._option = option
+
+    def normalize(self, x: str) -> str:
+        groups = section(self._option.groups) if self._option.groups else {}
+        return self._option.spell(str(x), groups)
+
+
+def with_options(options: Iterable[Option]) -> Callable[[type[T]], type[T]]:
+    def add_parameters(kind: type[T]) -> type[T]:
+        for option in options:
+            switch = luigi.BoolParameter(description=option.help)
+            parameter = OptionParameter(option) if option.metavar else switch
+            cast(Any, parameter).__set_name__(kind, option.parameter)
+            setattr(kind, option.parameter, parameter)
+        return kind
+
+    return add_parameters
+
+
+@with_options(registry.build_options())
 class BuildOptions(DataTask):
     inputs: Any = luigi.ListParameter(
         default=(), description="Archives, files and folders, as JSON"
     )
-    bridges = luigi.Parameter(default="all", description="all, a group, or hashed fingerprints")
-    bridge_db = luigi.Parameter(default="", description="OONI's bridge_db.json")
-    max_gap = luigi.Parameter(default="", description="Join an owner's ranges this far apart")
-    fill = luigi.Parameter(default="", description="A CSV of blocks and owners, for a scan's holes")
     replace = luigi.BoolParameter(description="Start the partition afresh from these inputs")
     strict = luigi.BoolParameter(description="Fail on any bad record or line")
     drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")
 
+    def values(self, options: Iterable[Option]) -> dict[str, str]:
+        """By their names as typed. A switch is "yes" or empty."""
+        found = {option.name: getattr(self, option.parameter) or "" for option in options}
+        return {name: "yes" if value is True else value for name, value in found.items()}
+
     def typed_options(self) -> dict[str, str]:
-        """Each source's options that are given, from the parameters of their names."""
-        names = (option.name for source in registry.SOURCES for option in source.options)
-        typed = {name: str(getattr(self, name.replace("-", "_"))) for name in names}
-        typed["bridges"] = settings.select_bridges(self.bridges)  # groups are Luigi's to know
-        return {name: text for name, text in typed.items() if text}
+        return {name: text for name, text in self.values(registry.build_options()).items() if text}
 
     def job_for(self, partition: str) -> Job:
         return Job(
-            Partition.named(Path(self.data), partition),
+            registry.partition_named(Path(self.data), partition),
             tuple(self.inputs),
             self.typed_options(),
             self.replace,

@@ -1,7 +1,7 @@
 """Daily dumps out of a growing SQLite database, one task a day.
 
-luigi --module tasks Carve --source firehose.db --table posts --column timestamp --out dumps \\
-    --first 2024-10-01 --last 2024-10-31 --workers 2 --local-scheduler
+luigi --module netstrata.tasks Carve --source firehose.db --table posts --column timestamp \\
+    --out dumps --first 2024-10-01 --last 2024-10-31 --workers 2 --local-scheduler
 """
 
 import hashlib
@@ -13,16 +13,16 @@ from typing import Any
 
 import luigi
 
-from pipeline.carving.carving import DEFAULT_LEVEL, Carving
-from pipeline.carving.day import Day
-from pipeline.carving.days import days_between, parse_day
-from pipeline.carving.origin import Origin
-from pipeline.errors import NetstrataError, explained
-from pipeline.files import parse_size
-from pipeline.steps.provenance import preload
-from tasks import events
-from tasks.base import PartitionTask, Task, UrlParameter
-from tasks.settings import CORES
+from netstrata.pipeline.carving.carving import DEFAULT_LEVEL, Carving
+from netstrata.pipeline.carving.day import Day
+from netstrata.pipeline.carving.days import days_between, parse_day
+from netstrata.pipeline.carving.origin import Origin
+from netstrata.pipeline.core.errors import NetstrataError, explained
+from netstrata.pipeline.core.files import parse_size
+from netstrata.pipeline.core.provenance import preload
+from netstrata.tasks import events
+from netstrata.tasks.base import PartitionTask, Task, UrlParameter
+from netstrata.tasks.settings import CORES
 
 
 class _CarveOptions(Task):

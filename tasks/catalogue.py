@@ -1,9 +1,9 @@
-"""The tasks that `from tasks import …` and `luigi --module tasks` offer."""
+"""The tasks that `from tasks import …` and `luigi --module netstrata.tasks` offer."""
 
-from tasks.carving import Carve, CarveDay, ScanTimes
-from tasks.cluster import PublishPartition
-from tasks.figures import Report, Series
-from tasks.partitions import (
+from netstrata.tasks.carving import Carve, CarveDay, ScanTimes
+from netstrata.tasks.cluster import PublishPartition
+from netstrata.tasks.figures import Report, Series
+from netstrata.tasks.partitions import (
     BuildDatabase,
     DownloadDump,
     DumpDatabase,
@@ -13,8 +13,8 @@ from tasks.partitions import (
     UploadDump,
     VerifyDump,
 )
-from tasks.streams import UploadRawStream, UploadStream, WriteStreams
-from tasks.wrappers import Build, Dataset, Pull, Run
+from netstrata.tasks.streams import UploadRawStream, UploadStream, WriteStreams
+from netstrata.tasks.wrappers import Build, Dataset, Pull, Run
 
 __all__ = [
     "Build",

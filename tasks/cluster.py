@@ -1,6 +1,6 @@
 """The task that machines share when they have only a luigid and a store in common.
 
-luigi --module tasks Run --months 2024-01..2024-06 --to s3://bucket/tor \\
+luigi --module netstrata.tasks Run --months 2024-01..2024-06 --to s3://bucket/tor \\
     --scheduler-url http://127.0.0.1:8082 --worker-keep-alive
 """
 
@@ -10,12 +10,12 @@ from typing import Any
 import luigi
 from luigi.parameter import ParameterVisibility
 
-from pipeline import steps
-from pipeline.errors import NetstrataError
-from pipeline.steps import Job, backfilling
-from tasks import events
-from tasks.base import DumpOptions, PartitionTask, UrlParameter
-from tasks.partitions import StoredTarget
+from netstrata.pipeline import steps
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.steps import Job, backfilling
+from netstrata.tasks import events
+from netstrata.tasks.base import DumpOptions, PartitionTask, UrlParameter
+from netstrata.tasks.partitions import StoredTarget
 
 _LOCAL: dict[str, Any] = {"significant": False, "visibility": ParameterVisibility.PRIVATE}
 

@@ -14,8 +14,8 @@ from typing import IO
 
 import msgspec
 
-from pipeline.errors import NetstrataError
-from pipeline.progress import Progress, silent
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.progress import Progress, silent
 
 _VARIABLE = "NETSTRATA_EVENTS"
 _REPORT_SECONDS = 0.2

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import UsageError
-from pipeline.export.datasets import datasets
-from pipeline.export.foreign import foreign_datasets
-from pipeline.export.scans import implied_names
-from pipeline.export.targets import Written, open_target
-from pipeline.series.catalog import is_of_a_source
-from pipeline.series.query import Query
-from tasks.queries import make_query
+from netstrata.pipeline.analysis.series.catalog import is_of_a_source
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.export.datasets import datasets
+from netstrata.pipeline.export.foreign import foreign_datasets
+from netstrata.pipeline.export.targets import Written, open_target
+from netstrata.pipeline.sources.rdns.exports import implied_names
+from netstrata.tasks.queries import make_query
 
 
 def export_all(

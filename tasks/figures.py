@@ -1,6 +1,6 @@
 """Tasks that read the databases there are. They require nothing, so they never start a build.
 
-luigi --module tasks Series --name proxy-type --months 2022-10 --local-scheduler
+luigi --module netstrata.tasks Series --name proxy-type --months 2022-10 --local-scheduler
 """
 
 import hashlib
@@ -8,12 +8,12 @@ from pathlib import Path
 
 import luigi
 
-from pipeline import files
-from pipeline.errors import NetstrataError, explained
-from pipeline.series.query import Query
-from pipeline.series.version import method_version
-from tasks.base import DataTask
-from tasks.queries import make_query
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.analysis.series.version import method_version
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import NetstrataError, explained
+from netstrata.tasks.base import DataTask
+from netstrata.tasks.queries import make_query
 
 
 class _Figures(DataTask):
@@ -86,8 +86,8 @@ class Series(_Figures):
 
     def write(self, query: Query, path: Path) -> None:
         # Polars starts threads, and so must stay out of the process that Luigi forks workers from.
-        from pipeline.export.datasets import of_series
-        from pipeline.export.targets import File
+        from netstrata.pipeline.export.datasets import of_series
+        from netstrata.pipeline.export.targets import File
 
         format = "parquet" if path.suffix.lower() == ".parquet" else "csv"
         File(path, format).write(of_series(self.name, query))
@@ -102,7 +102,7 @@ class Report(_Figures):
         return f"{Path(self.chart).name}.svg" if self.chart else "report.html"
 
     def write(self, query: Query, path: Path) -> None:
-        from pipeline.charts.report import save
+        from netstrata.pipeline.analysis.charts.report import save
 
         save(query, path, self.chart)
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from typing import Any
 
-from pipeline.errors import NetstrataError
+from netstrata.pipeline.core.errors import NetstrataError
 
 _has_inherited_polars = False
 
@@ -28,7 +28,7 @@ def has_inherited_polars() -> bool:
 
 def work_afresh(kind: type, parameters: dict[str, Any]) -> None:
     # Not multiprocessing's spawn, which would run the caller's script a second time.
-    ours = next(each for each in kind.__mro__ if each.__module__.startswith("tasks."))
+    ours = next(each for each in kind.__mro__ if each.__module__.startswith("netstrata."))
     known = {name: value for name, value in parameters.items() if hasattr(ours, name)}
     done = subprocess.run(
         [sys.executable, "-P", "-m", __name__],

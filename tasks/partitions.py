@@ -1,6 +1,6 @@
 """A task for each step of a partition. Later ones go first, so that partitions finish in turn.
 
-luigi --module tasks VerifyDump --partition snowflakes-2022-10 \\
+luigi --module netstrata.tasks VerifyDump --partition snowflakes-2022-10 \\
     --inputs '["snowflakes-2022-10.tar.xz"]' --local-scheduler
 """
 
@@ -9,12 +9,12 @@ from pathlib import Path
 
 import luigi
 
-from pipeline import registry, steps
-from pipeline.partition import Partition
-from pipeline.steps import Job
-from pipeline.stores import Store, open_store, publish
-from tasks.base import BuildOptions, DumpOptions, StepTask, UrlParameter
-from tasks.settings import CORES, DECOMPRESSORS, TRANSFERS
+from netstrata.pipeline import steps
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.steps import Job
+from netstrata.pipeline.stores import Store, open_store, publish
+from netstrata.tasks.base import BuildOptions, DumpOptions, StepTask, UrlParameter
+from netstrata.tasks.settings import CORES, DECOMPRESSORS, TRANSFERS
 
 
 class FromInputs(BuildOptions, StepTask):
@@ -98,7 +98,7 @@ class DownloadDump(StepTask):
     resources = {CORES: 1}
 
     def job(self) -> Job:
-        return Job(Partition.named(Path(self.data), self.partition), store=self.store)
+        return Job(registry.partition_named(Path(self.data), self.partition), store=self.store)
 
 
 class StoredTarget(luigi.Target):

@@ -5,13 +5,13 @@ import re
 from datetime import date
 from pathlib import Path
 
-from pipeline import bridges as selection
-from pipeline import words
-from pipeline.errors import UsageError
-from pipeline.series.catalog import Catalog
-from pipeline.series.days import Days
-from pipeline.series.query import Query, StatedInstances
-from tasks.configuration import section
+from netstrata.pipeline.analysis.series.catalog import Catalog
+from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.query import Query, StatedInstances
+from netstrata.pipeline.core import words
+from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.sources.tor import bridges as selection
+from netstrata.tasks.configuration import section
 
 
 def make_query(

@@ -2,13 +2,12 @@
 
 import logging
 import os
+import re
 import sys
 
 import luigi
 
-from pipeline import bridges
-from pipeline.errors import NetstrataError
-from tasks.configuration import section
+from netstrata.pipeline.core.errors import NetstrataError
 
 # Every task claims at most 1 of a resource, so none starves under a luigid that knows of none.
 CORES, DECOMPRESSORS, TRANSFERS = (
@@ -22,11 +21,6 @@ _FAILURES = ("task_failed", "missing_data", "already_running", "scheduling_error
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def select_bridges(text: str) -> str:
-    """Groups are named in the configuration's [bridge_groups]."""
-    return bridges.select(text, section("bridge_groups"))
 
 
 def _set_default(section: str, option: str, value: object) -> None:
@@ -48,7 +42,7 @@ def apply_defaults() -> None:
     _set_default("resources", TRANSFERS, 4)
     logging.getLogger("luigi-interface").addFilter(_without_traceback)
     # Luigi's launcher exits 0 after a failure. Other people's pipelines keep their own settings.
-    if "--module tasks " in " ".join([*sys.argv, ""]).replace("=", " "):
+    if re.search(r"--module[ =](netstrata\.)?tasks( |$)", " ".join(sys.argv)):
         for failure in _FAILURES:
             _set_default("retcode", failure, 1)
         _set_default("core", "log_level", "INFO")

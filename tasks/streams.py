@@ -1,16 +1,16 @@
 """The tasks for a day of OONI's YAML reports, beside those that every partition has.
 
-luigi --module tasks WriteStreams --partition ooni-2014-08-07 --local-scheduler
+luigi --module netstrata.tasks WriteStreams --partition ooni-2014-08-07 --local-scheduler
 """
 
 from dataclasses import replace
 
 import luigi
 
-from pipeline import steps
-from pipeline.steps import Job, streaming
-from tasks.base import UrlParameter
-from tasks.partitions import FromInputs, StoredTarget, Uploading
+from netstrata.pipeline import steps
+from netstrata.pipeline.steps import Job, streaming
+from netstrata.tasks.base import UrlParameter
+from netstrata.tasks.partitions import FromInputs, StoredTarget, Uploading
 
 
 class WriteStreams(FromInputs):

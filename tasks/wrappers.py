@@ -1,6 +1,6 @@
 """Tasks for many partitions at once, as `netstrata build`, `run` and `pull` do, and for any one.
 
-luigi --module tasks Build --inputs '["archives"]' --workers 2 --local-scheduler
+luigi --module netstrata.tasks Build --inputs '["archives"]' --workers 2 --local-scheduler
 """
 
 from pathlib import Path
@@ -8,21 +8,33 @@ from typing import Any
 
 import luigi
 
-from pipeline import bridges, registry
-from pipeline.errors import NetstrataError, UsageError
-from pipeline.inputs import collector
-from pipeline.inputs.plan import Plan, Share, plan, plan_bucket, plan_fetch, plan_pull
-from pipeline.partition import Partition
-from pipeline.sources.ooni import Ooni, archive, bucket
-from pipeline.steps import STREAMS, Job
-from pipeline.stores import open_store
-from pipeline.stores.private import open_private
-from pipeline.times import period_range
-from tasks import settings
-from tasks.base import BuildOptions, DataTask, DumpOptions, PartitionTask, UrlParameter
-from tasks.cluster import PublishPartition
-from tasks.partitions import BuildDatabase, DownloadDump, UploadDump, VerifyDump
-from tasks.streams import UploadRawStream, UploadStream, WriteStreams
+from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.times import period_range
+from netstrata.pipeline.partitions.partition import Partition
+from netstrata.pipeline.partitions.plan import (
+    Plan,
+    Share,
+    plan,
+    plan_fetch,
+    plan_pull,
+    sources_to_fetch,
+)
+from netstrata.pipeline.partitions.source import Source
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.steps import STREAMS, Job
+from netstrata.pipeline.stores import open_store
+from netstrata.pipeline.stores.private import open_private
+from netstrata.tasks.base import (
+    BuildOptions,
+    DataTask,
+    DumpOptions,
+    PartitionTask,
+    UrlParameter,
+    with_options,
+)
+from netstrata.tasks.cluster import PublishPartition
+from netstrata.tasks.partitions import BuildDatabase, DownloadDump, UploadDump, VerifyDump
+from netstrata.tasks.streams import UploadRawStream, UploadStream, WriteStreams
 
 
 class Wrapper(DataTask):
@@ -65,14 +77,10 @@ class _Selecting(Wrapper):
     days = luigi.Parameter(default="", description="Or these, as in 2022-10-01..2022-10-07")
 
 
+@with_options(registry.fetch_options())
 class _Fetching(BuildOptions):
-    collector = UrlParameter(default=collector.DEFAULT_URL, description="CollecTor, or a mirror")
-    ooni_bucket = UrlParameter(default=bucket.DEFAULT_URL, description="OONI's bucket, by HTTP")
-    country = luigi.Parameter(default="", description="Fetch OONI's measurements from these")
-    test = luigi.Parameter(default="", description="Of these tests [tor,torsf,vanilla_tor]")
-
-    def plan_bucket(self, months: str, days: str) -> Plan:
-        return plan_bucket(self.ooni_bucket, Path(self.data), months, days, self.country, self.test)
+    def all_options(self) -> dict[str, str]:
+        return self.values([*registry.build_options(), *registry.fetch_options()])
 
 
 class Build(_Fetching, _Selecting):
@@ -80,16 +88,14 @@ class Build(_Fetching, _Selecting):
 
     offline = luigi.BoolParameter(description="With no inputs, select local months and fetch none")
 
-    @property
-    def fetches(self) -> bool:
-        is_asked = self._asks_for_bucket or (self.months and self.source.lower() != Ooni.name)
-        return bool(is_asked and not self.inputs and not self.offline)
+    def _asked(self) -> Plan:
+        return Plan.selecting(Path(self.data), self.source, self.months, self.days)
 
     @property
-    def _asks_for_bucket(self) -> bool:
-        """Who has an archive of reports means that one, unless a country or a test is named."""
-        is_of_ooni = self.source.lower() == Ooni.name and (self.months or self.days)
-        return bool(self.country or self.test or (is_of_ooni and not archive.days(Path(self.data))))
+    def fetches(self) -> list[Source]:
+        is_local = self.inputs or self.offline
+        asked = Plan(Path(self.data), [], None) if is_local else self._asked()
+        return sources_to_fetch(asked, bool(self.months) and not is_local, self.all_options())
 
     def check_call(self) -> None:
         typed = self.typed_options()
@@ -100,14 +106,8 @@ class Build(_Fetching, _Selecting):
             raise UsageError("--replace needs the inputs to build from.")
 
     def plan(self) -> Plan:
-        may_choose = self.fetches and self.source.lower() in ("", Ooni.name)
-        if (self.country or self.test) and not may_choose:
-            raise UsageError("--country and --test choose what to fetch from OONI's bucket.")
-        if self.fetches and self._asks_for_bucket:
-            return self.plan_bucket(self.months, self.days)
-        if self.fetches:
-            keeps_all = settings.select_bridges(self.bridges) == bridges.ALL
-            return plan_fetch(self.collector, Path(self.data), self.source, self.months, keeps_all)
+        if sources := self.fetches:
+            return plan_fetch(self._asked(), sources, self.all_options())
         found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
         if not found.shares and not found.problems:
             where = "The inputs have" if self.inputs else f"{self.data} has"
@@ -170,7 +170,7 @@ class Dataset(_Fetching, Wrapper):
     store = UrlParameter(default="", description="A store to download it from")
 
     def _partition(self) -> Partition:
-        return Partition.named(Path(self.data), self.partition)
+        return registry.partition_named(Path(self.data), self.partition)
 
     def plan(self) -> Plan:
         partition = self._partition()
@@ -179,10 +179,11 @@ class Dataset(_Fetching, Wrapper):
             or self.inputs
             or partition.period in partition.source.kept_periods(partition.data)
         ):
-            return Plan(partition.data, partition.source, None, {partition: Share()})
-        if partition.source.name == Ooni.name:
-            return self.plan_bucket("", partition.period)
-        return plan_fetch(self.collector, partition.data, partition.source.name, partition.period)
+            return Plan(partition.data, [partition.source], None, {partition: Share()})
+        asked = Plan(partition.data, [partition.source], [partition.period])
+        if not partition.source.fetch_options:
+            raise UsageError(f"{partition} cannot be fetched. Give its inputs or a store.")
+        return plan_fetch(asked, asked.sources, self.all_options())
 
     def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
         if self.store:

@@ -15,10 +15,10 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from pipeline import http
-from tasks.cli import main
-from tests import servers
-from tests.support import REAL, call, free_port, listening, program, serving, wait_for
+from netstrata.pipeline.core import http
+from netstrata.tasks.cli import main
+from tests.helpers import servers
+from tests.helpers.support import REAL, call, free_port, listening, program, serving, wait_for
 
 settings.register_profile(
     "seeded",

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import files
-from pipeline.carving.origin import Origin
-from pipeline.carving.outline import Outline, outline
-from pipeline.carving.selection import Census, scan
-from pipeline.errors import explained
+from netstrata.pipeline.carving.origin import Origin
+from netstrata.pipeline.carving.outline import Outline, outline
+from netstrata.pipeline.carving.selection import Census, scan
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import explained
 
 DEFAULT_LEVEL = 12
 

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
-from pipeline import files, sqlite
-from pipeline.artifacts import commit, dump, manifest
-from pipeline.artifacts.manifest import History, Identity, Manifest, Span
-from pipeline.artifacts.references import count_dangling
-from pipeline.artifacts.verify import verify
-from pipeline.carving.carving import Carving
-from pipeline.carving.outline import Outline
-from pipeline.carving.selection import Census, copy_day
-from pipeline.digests import digest
-from pipeline.errors import DamagedError, NetstrataError, explained
-from pipeline.progress import Progress, silent, within
-from pipeline.steps.provenance import metered, tools
-from pipeline.stores import open_store, publish
+from netstrata.pipeline.carving.carving import Carving
+from netstrata.pipeline.carving.outline import Outline
+from netstrata.pipeline.carving.selection import Census, copy_day
+from netstrata.pipeline.core import commit, files, manifest
+from netstrata.pipeline.core.digests import digest
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, explained
+from netstrata.pipeline.core.manifest import History, Identity, Manifest, Span
+from netstrata.pipeline.core.progress import Progress, silent, within
+from netstrata.pipeline.core.provenance import metered, tools
+from netstrata.pipeline.database import dump, sqlite
+from netstrata.pipeline.database.references import count_dangling
+from netstrata.pipeline.database.verify import verify
+from netstrata.pipeline.stores import open_store, publish
 
 FORMAT = 1
 

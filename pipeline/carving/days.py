@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, date, datetime, timedelta
 
-from pipeline.errors import UsageError
-from pipeline.times import DAY
+from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.core.times import DAY
 
 _EPOCH = date(1970, 1, 1).toordinal()
 # Seconds from 1973 to 2286. Outside of them a number is more likely something else, such as 0

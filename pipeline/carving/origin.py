@@ -10,8 +10,8 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
-from pipeline import sqlite
-from pipeline.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.database import sqlite
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pipeline import sqlite
-from pipeline.artifacts.references import Link, declared_links
-from pipeline.errors import UsageError
-from pipeline.sqlite import Table
+from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.references import Link, declared_links
+from netstrata.pipeline.database.sqlite import Table
 
 _NAME = r'"(?:[^"]|"")+"|[^".,=]+'
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import sqlite
-from pipeline.artifacts.references import Link
-from pipeline.carving.days import utc_day
-from pipeline.carving.outline import Outline
-from pipeline.errors import NetstrataError
-from pipeline.sqlite import Table, quoted
+from netstrata.pipeline.carving.days import utc_day
+from netstrata.pipeline.carving.outline import Outline
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.references import Link
+from netstrata.pipeline.database.sqlite import Table, quoted
 
 _EXAMPLES = 3
 

@@ -9,14 +9,14 @@ from itertools import product
 from pathlib import Path
 from typing import IO
 
-from pipeline.bridges import SNOWFLAKE_02
-from pipeline.demo import ooni
-from pipeline.demo.bridges import descriptors
-from pipeline.demo.broker import windows
-from pipeline.demo.statuses import statuses
-from pipeline.demo.story import Change, Outage, Story
-from pipeline.files import replacing
-from pipeline.times import between
+from netstrata.pipeline.core.files import replacing
+from netstrata.pipeline.core.times import between
+from netstrata.pipeline.demo.story import Change, Outage, Story
+from netstrata.pipeline.sources.ooni import demo as ooni
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
+from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_02
+from netstrata.pipeline.sources.tor.snowflakes.demo import windows
 
 __all__ = ["descriptors", "statuses", "windows", "write_archives", "write_tar"]
 

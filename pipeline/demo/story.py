@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import exp, sin, tau
 from random import Random
 
-from pipeline.times import DAY, from_text
+from netstrata.pipeline.core.times import DAY, from_text
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from functools import partial
 
 import polars as pl
 
-from pipeline import registry
-from pipeline.errors import NetstrataError, UsageError
-from pipeline.export.scans import RANGE_INDEXES, tables_of
-from pipeline.lookup.scans import RDNS
-from pipeline.series.definitions import SERIES, find_series, series_named
-from pipeline.series.query import Query
+from netstrata.pipeline.analysis.series.definitions import SERIES, find_series, series_named
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.sources.rdns.exports import RANGE_INDEXES, tables_of
+from netstrata.pipeline.sources.rdns.lookup.scans import RDNS
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from pipeline import sqlite
-from pipeline.errors import UsageError, explained
-from pipeline.export.datasets import Dataset
-from pipeline.merging.rows import LEDGER
-from pipeline.series import frames
-from pipeline.sqlite import Table, quoted
+from netstrata.pipeline.analysis.series import frames
+from netstrata.pipeline.core.errors import UsageError, explained
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.merge.rows import LEDGER
+from netstrata.pipeline.database.sqlite import Table, quoted
+from netstrata.pipeline.export.datasets import Dataset
 
 
 def foreign_datasets(path: Path, names: tuple[str, ...]) -> list[Dataset]:

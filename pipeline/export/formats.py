@@ -6,10 +6,10 @@ from typing import IO
 
 import polars as pl
 
-from pipeline import files
-from pipeline.export.datasets import Dataset
-from pipeline.export.mmdb import write_mmdb
-from pipeline.spreadsheets import FORMULA_START
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.spreadsheets import FORMULA_START
+from netstrata.pipeline.export.datasets import Dataset
+from netstrata.pipeline.sources.rdns.mmdb import write_mmdb
 
 
 def write_csv(dataset: Dataset, file: IO[bytes]) -> int:

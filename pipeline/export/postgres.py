@@ -6,9 +6,9 @@ from itertools import chain
 
 import polars as pl
 
-from pipeline.errors import NetstrataError, UsageError
-from pipeline.export.datasets import Dataset
-from pipeline.export.targets import Written
+from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.export.datasets import Dataset
+from netstrata.pipeline.export.targets import Written
 
 try:
     import psycopg

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import polars as pl
 
-from pipeline import sqlite
-from pipeline.errors import UsageError, explained
-from pipeline.series import frames
-from pipeline.series.catalog import Database
-from pipeline.series.days import Days
-from pipeline.series.query import Query
-from pipeline.series.repeats import losers
-from pipeline.sqlite import quoted
+from netstrata.pipeline.analysis.series import frames
+from netstrata.pipeline.analysis.series.catalog import Database
+from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.analysis.series.repeats import losers
+from netstrata.pipeline.core.errors import UsageError, explained
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.sqlite import quoted
 
 
 class Tables:

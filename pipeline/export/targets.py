@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pipeline import files
-from pipeline.errors import UsageError, explained
-from pipeline.export.datasets import Dataset
-from pipeline.export.formats import FORMATS
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import UsageError, explained
+from netstrata.pipeline.export.datasets import Dataset
+from netstrata.pipeline.export.formats import FORMATS
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def open_target(place: str, format: str, datasets: int, replace: bool) -> Target
     """A name with a suffix is a file of that format. Any other is a folder."""
     path, known = Path(place), " or ".join(FORMATS)
     if place.startswith(("postgresql://", "postgres://")) and not format:
-        from pipeline.export.postgres import Postgres
+        from netstrata.pipeline.export.postgres import Postgres
 
         return Postgres(place, replace)
     if "://" in place:

@@ -1,12 +1,18 @@
 """The steps that take a partition from its inputs to a store, and back."""
 
-from pipeline.steps.building import BUILD, FACTOR, PARSE
-from pipeline.steps.fetching import FETCH
-from pipeline.steps.job import Job
-from pipeline.steps.publishing import DUMP, UPLOAD, UPLOAD_RAW_STREAM, UPLOAD_STREAM, VERIFY
-from pipeline.steps.pulling import PULL
-from pipeline.steps.step import Step
-from pipeline.steps.streaming import STREAMS
+from netstrata.pipeline.steps.building import BUILD, FACTOR, PARSE
+from netstrata.pipeline.steps.fetching import FETCH
+from netstrata.pipeline.steps.job import Job
+from netstrata.pipeline.steps.publishing import (
+    DUMP,
+    UPLOAD,
+    UPLOAD_RAW_STREAM,
+    UPLOAD_STREAM,
+    VERIFY,
+)
+from netstrata.pipeline.steps.pulling import PULL
+from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.steps.streaming import STREAMS
 
 __all__ = [
     "BUILD",

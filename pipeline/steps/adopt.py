@@ -2,13 +2,14 @@
 
 import json
 
-from pipeline import files, sqlite
-from pipeline.artifacts.manifest import History, Identity, InputReport, Manifest, refuse_newer
-from pipeline.artifacts.restore import restore
-from pipeline.digests import digest
-from pipeline.errors import NetstrataError, damaged_input, explained
-from pipeline.partition import Partition
-from pipeline.steps.provenance import tools
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.digests import digest
+from netstrata.pipeline.core.errors import NetstrataError, damaged_input, explained
+from netstrata.pipeline.core.manifest import History, Identity, InputReport, Manifest, refuse_newer
+from netstrata.pipeline.core.provenance import tools
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.restore import restore
+from netstrata.pipeline.partitions.partition import Partition
 
 
 def adopt_strays(partition: Partition) -> None:

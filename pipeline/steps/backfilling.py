@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from pipeline.artifacts.manifest import Manifest
-from pipeline.errors import NetstrataError, explained
-from pipeline.steps.building import BUILD, FACTOR, PARSE
-from pipeline.steps.fetching import FETCH
-from pipeline.steps.job import Job
-from pipeline.steps.publishing import DUMP, UPLOAD, VERIFY
-from pipeline.steps.pulling import PULL
-from pipeline.steps.step import Step
-from pipeline.stores import open_store, publish
+from netstrata.pipeline.core.errors import NetstrataError, explained
+from netstrata.pipeline.core.manifest import Manifest
+from netstrata.pipeline.steps.building import BUILD, FACTOR, PARSE
+from netstrata.pipeline.steps.fetching import FETCH
+from netstrata.pipeline.steps.job import Job
+from netstrata.pipeline.steps.publishing import DUMP, UPLOAD, VERIFY
+from netstrata.pipeline.steps.pulling import PULL
+from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.stores import open_store, publish
 
 
 def _published(job: Job) -> Manifest | None:

@@ -8,18 +8,19 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import files, sqlite
-from pipeline.artifacts.manifest import History, Identity, Manifest, StepRecord
-from pipeline.artifacts.merge import Collision
-from pipeline.digests import digest
-from pipeline.errors import NetstrataError
-from pipeline.progress import Progress
-from pipeline.source import Parsed
-from pipeline.steps.fetching import FETCH
-from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter, tools
-from pipeline.steps.step import Step
-from pipeline.steps.streaming import STREAMS
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.digests import digest
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.manifest import History, Identity, Manifest, StepRecord
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.provenance import Meter, tools
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.merge.units import Collision
+from netstrata.pipeline.partitions.source import Parsed
+from netstrata.pipeline.steps.fetching import FETCH
+from netstrata.pipeline.steps.job import Job
+from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.steps.streaming import STREAMS
 
 # Each stage is a file and, written after it, a note on how it was made.
 _PARSED, _FACTORED, _NOTE = ".parsed", ".factored", ".json"

@@ -4,16 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline import files, http
-from pipeline.digests import Digest, digest
-from pipeline.errors import DamagedError, NetstrataError
-from pipeline.partition import file_cache
-from pipeline.progress import Progress
-from pipeline.source import Input
-from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter
-from pipeline.steps.step import Step
-from pipeline.steps.streaming import STREAMS
+from netstrata.pipeline.core import files, http
+from netstrata.pipeline.core.digests import Digest, digest
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.provenance import Meter
+from netstrata.pipeline.partitions.partition import file_cache
+from netstrata.pipeline.partitions.source import Input
+from netstrata.pipeline.steps.job import Job
+from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.steps.streaming import STREAMS
 
 _SMALL, _AT_ONCE = 4 << 20, 8
 

@@ -9,17 +9,17 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from stat import S_ISREG
 
-from pipeline import http
-from pipeline.artifacts import dump
-from pipeline.artifacts.manifest import Dump, Manifest
-from pipeline.digests import Digest, stamp_of
-from pipeline.errors import NetstrataError, NotYet, UsageError
-from pipeline.inputs.plan import Share, plan
-from pipeline.inputs.remote import RemoteFile
-from pipeline.options import Option
-from pipeline.partition import Partition, file_cache
-from pipeline.source import Input
-from pipeline.version import VERSION
+from netstrata.pipeline.core import http
+from netstrata.pipeline.core.digests import Digest, stamp_of
+from netstrata.pipeline.core.errors import NetstrataError, NotYet, UsageError
+from netstrata.pipeline.core.manifest import Dump, Manifest
+from netstrata.pipeline.database import dump
+from netstrata.pipeline.partitions.options import Option
+from netstrata.pipeline.partitions.partition import Partition, file_cache
+from netstrata.pipeline.partitions.plan import Share, plan
+from netstrata.pipeline.partitions.remote import RemoteFile
+from netstrata.pipeline.partitions.source import Input
+from netstrata.pipeline.version import VERSION
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,23 @@
 """Dump, verify and upload: from a partition's database to a store."""
 
-from pipeline import files
-from pipeline.artifacts import dump
-from pipeline.artifacts.manifest import Manifest
-from pipeline.artifacts.verify import verify
-from pipeline.errors import DamagedError, NetstrataError, UsageError
-from pipeline.progress import Progress
-from pipeline.steps.building import BUILD
-from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter, tools
-from pipeline.steps.step import Step
-from pipeline.steps.streaming import PUBLIC_STREAM, RAW_STREAM, STREAMS, StreamUpload, has_streams
-from pipeline.stores import Store, open_store, publish
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, UsageError
+from netstrata.pipeline.core.manifest import Manifest
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.provenance import Meter, tools
+from netstrata.pipeline.database import dump
+from netstrata.pipeline.database.verify import verify
+from netstrata.pipeline.steps.building import BUILD
+from netstrata.pipeline.steps.job import Job
+from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.steps.streaming import (
+    PUBLIC_STREAM,
+    RAW_STREAM,
+    STREAMS,
+    StreamUpload,
+    has_streams,
+)
+from netstrata.pipeline.stores import Store, open_store, publish
 
 
 def _manifest(job: Job) -> Manifest:

@@ -5,18 +5,18 @@ import os
 import shutil
 from pathlib import Path
 
-from pipeline import files, sqlite
-from pipeline.artifacts import dump
-from pipeline.artifacts.manifest import Manifest, refuse_newer
-from pipeline.artifacts.verify import verify
-from pipeline.digests import digest
-from pipeline.errors import DamagedError, NetstrataError, NotFound
-from pipeline.partition import stages_folder
-from pipeline.progress import Progress, within
-from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter
-from pipeline.steps.step import Step
-from pipeline.stores import open_mirror, publish
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.digests import digest
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, NotFound
+from netstrata.pipeline.core.manifest import Manifest, refuse_newer
+from netstrata.pipeline.core.progress import Progress, within
+from netstrata.pipeline.core.provenance import Meter
+from netstrata.pipeline.database import dump, sqlite
+from netstrata.pipeline.database.verify import verify
+from netstrata.pipeline.partitions.partition import stages_folder
+from netstrata.pipeline.steps.job import Job
+from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.stores import open_mirror, publish
 
 _TRIES = 3  # a publisher may replace the dump between our reading its manifest and fetching it
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline.errors import NetstrataError, NotYet, explained
-from pipeline.progress import Progress, silent
-from pipeline.steps.adopt import adopt_strays
-from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter, metered, preload
+from netstrata.pipeline.core.errors import NetstrataError, NotYet, explained
+from netstrata.pipeline.core.progress import Progress, silent
+from netstrata.pipeline.core.provenance import Meter, metered, preload
+from netstrata.pipeline.steps.adopt import adopt_strays
+from netstrata.pipeline.steps.job import Job
 
 
 @dataclass(frozen=True)

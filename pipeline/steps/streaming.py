@@ -4,18 +4,18 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline.artifacts import manifest
-from pipeline.digests import Digest
-from pipeline.errors import NetstrataError, UsageError
-from pipeline.partition import file_cache
-from pipeline.progress import Progress
-from pipeline.sources import ooni
-from pipeline.sources.ooni.archive import PUBLIC, RAW, STREAM_FORMAT, Day, Receipt
-from pipeline.steps.job import Job
-from pipeline.steps.provenance import Meter
-from pipeline.steps.step import Step
-from pipeline.stores import Store, open_store
-from pipeline.stores.private import open_private
+from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.digests import Digest
+from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.provenance import Meter
+from netstrata.pipeline.partitions.partition import file_cache
+from netstrata.pipeline.sources import ooni
+from netstrata.pipeline.sources.ooni.archive import PUBLIC, RAW, STREAM_FORMAT, Day, Receipt
+from netstrata.pipeline.steps.job import Job
+from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.stores import Store, open_store
+from netstrata.pipeline.stores.private import open_private
 
 
 class _Contents(msgspec.Struct):
@@ -50,7 +50,7 @@ def _are_written(job: Job) -> bool:
 
 
 def _write(job: Job, _meter: Meter, progress: Progress) -> list[str]:
-    from pipeline.sources.ooni import streams
+    from netstrata.pipeline.sources.ooni import streams
 
     listed = (job.typed or {}).get("bridge-db")
     given = [each for each in job.given if each.is_private]

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from pipeline import http
-from pipeline.errors import UsageError
-from pipeline.stores.folder import FolderStore
-from pipeline.stores.store import Mirror, Store
-from pipeline.stores.web import WebMirror
+from netstrata.pipeline.core import http
+from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.stores.folder import FolderStore
+from netstrata.pipeline.stores.store import Mirror, Store
+from netstrata.pipeline.stores.web import WebMirror
 
 __all__ = ["Mirror", "Store", "open_mirror", "open_store"]
 
@@ -22,7 +22,7 @@ def open_store(url: str, may_be_public: bool = False) -> Store:
             "A store is s3://BUCKET/PREFIX or a folder. Credentials go in AWS_ACCESS_KEY_ID and "
             "AWS_SECRET_ACCESS_KEY or a profile, and a server's address in AWS_ENDPOINT_URL."
         )
-    from pipeline.stores.s3 import S3Store  # boto3 is slow to import
+    from netstrata.pipeline.stores.s3 import S3Store  # boto3 is slow to import
 
     return S3Store(url, may_be_public)
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline import files
-from pipeline.errors import NotFound, UsageError, explained
-from pipeline.progress import Progress
-from pipeline.stores.store import Overtaken, Store, Stored
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import NotFound, UsageError, explained
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.stores.store import Overtaken, Store, Stored
 
 
 class FolderStore(Store):

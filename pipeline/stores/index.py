@@ -6,9 +6,9 @@ import time
 
 import msgspec
 
-from pipeline.artifacts import manifest
-from pipeline.errors import NetstrataError
-from pipeline.stores.store import Denied, Mirror, Overtaken, Store, Stored
+from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.stores.store import Denied, Mirror, Overtaken, Store, Stored
 
 KEY = "index.json"
 FORMAT = 1

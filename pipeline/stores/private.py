@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from pipeline.errors import UsageError
-from pipeline.stores import index, open_store
-from pipeline.stores.folder import FolderStore
-from pipeline.stores.store import Overtaken, Store
+from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.stores import index, open_store
+from netstrata.pipeline.stores.folder import FolderStore
+from netstrata.pipeline.stores.store import Overtaken, Store
 
 _MARKER, _NOTICE = "reports-raw/PRIVATE", b"Raw reports. They identify probes and bridges.\n"
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.artifacts import dump, manifest
-from pipeline.artifacts.manifest import Identity, Manifest
-from pipeline.artifacts.verify import check_digest
-from pipeline.errors import NetstrataError, damaged_input
-from pipeline.progress import Progress
-from pipeline.stores import index
-from pipeline.stores.store import Mirror, Overtaken, Store
+from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.errors import NetstrataError, damaged_input
+from netstrata.pipeline.core.manifest import Identity, Manifest
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.database import dump
+from netstrata.pipeline.database.verify import check_digest
+from netstrata.pipeline.stores import index
+from netstrata.pipeline.stores.store import Mirror, Overtaken, Store
 
 
 def manifest_key(folder: str, partition: str) -> str:

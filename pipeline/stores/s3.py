@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from botocore.exceptions import ClientError
 
-from pipeline.errors import NotFound
-from pipeline.progress import Progress
-from pipeline.stores import s3_transfer
-from pipeline.stores.s3_session import code, talking
-from pipeline.stores.store import Denied, Overtaken, Store, Stored
+from netstrata.pipeline.core.errors import NotFound
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.stores import s3_transfer
+from netstrata.pipeline.stores.s3_session import code, talking
+from netstrata.pipeline.stores.store import Denied, Overtaken, Store, Stored
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -12,8 +12,8 @@ from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from pipeline.errors import NetstrataError, NotFound
-from pipeline.stores.store import Denied
+from netstrata.pipeline.core.errors import NetstrataError, NotFound
+from netstrata.pipeline.stores.store import Denied
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

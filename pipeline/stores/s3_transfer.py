@@ -15,9 +15,9 @@ from botocore.exceptions import (
     ResponseStreamingError,
 )
 
-from pipeline.errors import DamagedError
-from pipeline.progress import Progress
-from pipeline.stores.s3_session import code
+from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.stores.s3_session import code
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline import files
-from pipeline.errors import DamagedError, NetstrataError
-from pipeline.progress import Progress
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError
+from netstrata.pipeline.core.progress import Progress
 
 
 class Stored(NamedTuple):

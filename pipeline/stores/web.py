@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from pipeline import http
-from pipeline.errors import DamagedError, NetstrataError, NotFound
-from pipeline.progress import Progress
-from pipeline.stores.store import Denied, Mirror, Stored
+from netstrata.pipeline.core import http
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, NotFound
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.stores.store import Denied, Mirror, Stored
 
 
 class WebMirror(Mirror):

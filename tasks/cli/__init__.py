@@ -1,14 +1,25 @@
-"""The `netstrata` command. Commands import what they need when they run, to keep `--help` quick."""
+"""The `netstrata` command."""
 
 import configparser
 import sys
-from typing import Any
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, cast
 
 import click
 
-from pipeline.errors import NetstrataError, UsageError, explained
-from pipeline.version import VERSION
-from tasks.cli import building, datasets, intake, interrupts, lookup, reading, upkeep
+from netstrata.pipeline.core.errors import NetstrataError, UsageError, explained
+from netstrata.pipeline.version import VERSION
+from netstrata.tasks.cli import interrupts
+
+_JOBS = {
+    "Get data": ("demo", "build", "pull", "intake"),
+    "Study it": ("series", "report", "sql", "export", "lookup"),
+    "Publish it": ("run", "site", "alerts"),
+    "Look after it": ("status", "verify", "clean"),
+    "Work on any database or graph": ("carve", "merge", "graph"),
+    "Use more machines": ("launch", "spark"),
+}
 
 
 class _Commands(click.Group):
@@ -29,27 +40,24 @@ class _Commands(click.Group):
             sys.exit(2 if isinstance(error, UsageError) else 1)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [name for names in _JOBS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        module = f"{__name__}.commands.{name}"
+        if name not in self.list_commands(ctx) or not find_spec(module):
+            return None
+        return cast(click.Command, getattr(import_module(module), name))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, names in _JOBS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            if rows := [(f"{c.name:6}", c.get_short_help_str(88)) for c in commands]:
+                with formatter.section(job):
+                    formatter.write_dl(rows)
 
 
 @click.group(
     cls=_Commands,
-    commands=[
-        building.demo,
-        building.build,
-        building.run,
-        building.pull,
-        intake.intake,
-        datasets.merge,
-        datasets.carve,
-        reading.series,
-        reading.report,
-        reading.export,
-        lookup.lookup,
-        upkeep.verify,
-        upkeep.status,
-        upkeep.clean,
-    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="netstrata")

@@ -4,14 +4,14 @@ import sys
 
 import msgspec
 
-from pipeline.artifacts.manifest import Verification
-from pipeline.audit import Subject, audit, subjects
-from pipeline.errors import NetstrataError
-from pipeline.registry import source_named
-from pipeline.times import is_asked, period_range
-from tasks import events
-from tasks.cli import output
-from tasks.cli.bars import progress_bars
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.manifest import Verification
+from netstrata.pipeline.core.times import is_asked, period_range
+from netstrata.pipeline.partitions.audit import Subject, audit, subjects
+from netstrata.pipeline.sources.registry import source_named
+from netstrata.tasks import events
+from netstrata.tasks.cli import output
+from netstrata.tasks.cli.bars import progress_bars
 
 
 class _Result(msgspec.Struct):

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tasks.events import Journal
+from netstrata.tasks.events import Journal
 
 _REFRESH_SECONDS = 0.1
 

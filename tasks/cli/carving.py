@@ -5,14 +5,14 @@ from collections import Counter
 
 import msgspec
 
-from pipeline.carving.carving import Carving
-from pipeline.carving.day import Day
-from pipeline.carving.selection import Census
-from pipeline.files import size_text
-from pipeline.stores import open_store
-from tasks.carving import Carve
-from tasks.cli import output
-from tasks.cli.engine import Outcome, execute
+from netstrata.pipeline.carving.carving import Carving
+from netstrata.pipeline.carving.day import Day
+from netstrata.pipeline.carving.selection import Census
+from netstrata.pipeline.core.files import size_text
+from netstrata.pipeline.stores import open_store
+from netstrata.tasks.carving import Carve
+from netstrata.tasks.cli import output
+from netstrata.tasks.cli.engine import Outcome, execute
 
 
 class _Result(msgspec.Struct):

@@ -11,12 +11,12 @@ from luigi.rpc import RemoteScheduler, RPCError
 from luigi.scheduler import Scheduler
 from luigi.worker import Worker
 
-from pipeline import http
-from pipeline.errors import NetstrataError
-from tasks import events, settings
-from tasks.base import PartitionTask
-from tasks.cli.bars import progress_bars
-from tasks.events import Event
+from netstrata.pipeline.core import http
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.tasks import events, settings
+from netstrata.tasks.base import PartitionTask
+from netstrata.tasks.cli.bars import progress_bars
+from netstrata.tasks.events import Event
 
 _STORE_QUESTIONS = 8  # asked at once, because each waits for the network
 _WAIT_SECONDS = 1

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import click
@@ -64,34 +65,35 @@ building = combined(
     inputs,
     data(),
     selection,
-    click.option(
-        "--bridges",
-        default="all",
-        show_default=True,
-        metavar="WHICH",
-        help="all, snowflake, a group from the configuration, or hashed fingerprints.",
-    ),
-    click.option("--bridge-db", metavar="FILE", help="OONI's bridge_db.json, to name bridges by."),
-    click.option("--max-gap", metavar="N", help="rdns: join an owner's ranges N apart, or `any`."),
-    click.option("--fill", metavar="FILE", help="rdns: fill holes from a CSV of cidr and owner."),
     click.option("--replace", is_flag=True, help="Start each partition afresh from these inputs."),
     click.option("--strict", is_flag=True, help="Fail on any bad record or line."),
-    click.option(
-        "--collector",
-        envvar="NETSTRATA_COLLECTOR",
-        metavar="URL",
-        help="Where --months without INPUT fetches from.  [default: CollecTor]",
-    ),
-    click.option("--country", metavar="CODES", help="Fetch OONI's measurements from these: ir,ru."),
-    click.option("--test", metavar="NAMES", help="Of these.  [default: tor,torsf,vanilla_tor]"),
-    click.option(
-        "--ooni-bucket",
-        envvar="NETSTRATA_OONI_BUCKET",
-        metavar="URL",
-        help="Where they are fetched from.  [default: OONI's public bucket]",
-    ),
     click.option("--offline", is_flag=True, help="Select local months with --months; fetch none."),
     click.option("--drop-raw", is_flag=True, help="Delete fetched files once they are built."),
     scheduling,
     as_json,
 )
+
+
+class WithSourceOptions(click.Command):
+    """Adds the flags that sources declare, which `netstrata --help` need not wait for."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        *own, help_flag = super().get_params(ctx)
+        return [*own, *_source_flags(), help_flag]
+
+
+@cache
+def _source_flags() -> list[click.Option]:
+    from netstrata.pipeline.sources import registry
+
+    return [
+        click.Option(
+            [f"--{option.name}"],
+            metavar=option.metavar,
+            is_flag=not option.metavar,
+            default=None,
+            envvar=option.envvar,
+            help=option.help + f"  [default: {option.default}]" * bool(option.default),
+        )
+        for option in [*registry.build_options(), *registry.fetch_options()]
+    ]

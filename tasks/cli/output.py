@@ -8,11 +8,11 @@ from itertools import groupby
 import click
 import msgspec
 
-from pipeline.files import size_text
-from pipeline.housekeeping import Status
-from pipeline.inputs.plan import Plan
-from pipeline.partition import Partition
-from pipeline.times import ranges_text
+from netstrata.pipeline.core.files import size_text
+from netstrata.pipeline.core.times import ranges_text
+from netstrata.pipeline.partitions.housekeeping import Status
+from netstrata.pipeline.partitions.partition import Partition
+from netstrata.pipeline.partitions.plan import Plan
 
 _EXAMPLES = 5
 _COLOURS = {"failed": "red", "damaged": "red", "stale": "yellow", "missing": "yellow"}

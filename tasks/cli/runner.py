@@ -3,14 +3,13 @@
 import sys
 import time
 
-from pipeline.housekeeping import Status, status
-from pipeline.inputs import collector
-from pipeline.partition import Partition
-from pipeline.sources.ooni import bucket
-from pipeline.steps import Job
-from tasks.cli import output
-from tasks.cli.engine import Outcome, execute
-from tasks.wrappers import Wrapper
+from netstrata.pipeline.partitions.housekeeping import Status, status
+from netstrata.pipeline.partitions.partition import Partition
+from netstrata.pipeline.partitions.remote import forget_listings
+from netstrata.pipeline.steps import Job
+from netstrata.tasks.cli import output
+from netstrata.tasks.cli.engine import Outcome, execute
+from netstrata.tasks.wrappers import Wrapper
 
 
 def run_and_report(
@@ -21,8 +20,7 @@ def run_and_report(
 ) -> None:
     """Exits with 1 unless everything is complete."""
     started = time.monotonic()
-    collector.listing.cache_clear()
-    bucket.objects.cache_clear()
+    forget_listings()
     wrapper.check_call()
     found = wrapper.plan()
     outcome = execute(wrapper.tasks(found), workers, scheduler)

@@ -11,22 +11,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline import sqlite
-from pipeline.artifacts.manifest import Span
-from pipeline.artifacts.merge import MergeRules
-from pipeline.digests import Digest, digest
-from pipeline.errors import NotYet
-from pipeline.inputs.containers import Piece
-from pipeline.options import Option
-from pipeline.progress import Progress
-from pipeline.source import Input, Parsed, Source
-from pipeline.sources.ooni import archive, bridge_db, bucket
-from pipeline.sources.ooni.archive import Day, Receipt
-from pipeline.sqlite import Rows
-from pipeline.times import DAY_PATTERN, is_day
+from netstrata.pipeline.core import words
+from netstrata.pipeline.core.digests import Digest, digest
+from netstrata.pipeline.core.errors import NotYet
+from netstrata.pipeline.core.manifest import Span
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.times import DAY_PATTERN, covering, is_day
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.merge.units import MergeRules
+from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.partitions.containers import Piece
+from netstrata.pipeline.partitions.options import Option
+from netstrata.pipeline.partitions.remote import RemoteFile
+from netstrata.pipeline.partitions.source import Input, Parsed, Source
+from netstrata.pipeline.sources.ooni import archive, bridge_db, bucket
+from netstrata.pipeline.sources.ooni.archive import Day, Receipt
 
 if TYPE_CHECKING:
-    from pipeline.partition import Partition
+    from netstrata.pipeline.partitions.partition import Partition
 
 _YAML_START = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*+(?:---\s|\w+: )")
 _YAML_KEY = re.compile(r"\b(?:test_name|probe_cc|software_name|test_runtime|input):\s")
@@ -44,7 +46,17 @@ def _checked_list(path: str) -> str:
 
 class Ooni(Source):
     name = "ooni"
-    options = (Option("bridge-db", spelt=_checked_list, names_file=True, is_stored=False),)
+    options = (
+        Option(
+            "bridge-db",
+            "FILE",
+            "OONI's bridge_db.json, to name bridges by.",
+            spelt=_checked_list,
+            names_file=True,
+            is_stored=False,
+        ),
+    )
+    fetch_options = bucket.OPTIONS
     period_pattern = DAY_PATTERN
     public_name = re.compile("|".join(re.sub(r"\?P<\w+>", "", key.pattern) for key in bucket.KEYS))
     tables = sqlite.script(__name__, "tables.sql")
@@ -60,6 +72,13 @@ class Ooni(Source):
     licence = "CC BY-NC-SA 4.0, Open Observatory of Network Interference (OONI)"
     slow_imports = (f"{__name__}.parsing", f"{__name__}.streams")
 
+    def remote_files(
+        self, periods: Sequence[str], options: Mapping[str, str]
+    ) -> dict[str, list[RemoteFile]]:
+        days = covering(periods, like="YYYY-MM-DD")
+        countries, tests = words.countries(options["country"]), words.split(options["test"])
+        return bucket.listing(options["ooni-bucket"], days, countries, tests)
+
     def recognises(self, start: str) -> bool:
         is_json = start.lstrip()[:1] in ("{", "[") and _JSON_KEY.search(start)
         return is_yaml_report(start) or bool(is_json and not self.objection(start))
@@ -74,7 +93,7 @@ class Ooni(Source):
 
     def whole_period(self, path: Path, start: str, is_archive: bool) -> str | None:
         if is_yaml_report(start):
-            from pipeline.sources.ooni.reports import canonical_name
+            from netstrata.pipeline.sources.ooni.reports import canonical_name
 
             return canonical_name(path, path.name)[:10]
         for key in bucket.KEYS:
@@ -84,7 +103,7 @@ class Ooni(Source):
         return None
 
     def periods(self, pieces: Iterable[Piece], file: Digest) -> dict[str, Digest]:
-        from pipeline.sources.ooni.from_json import dated, measurements
+        from netstrata.pipeline.sources.ooni.from_json import dated, measurements
 
         sizes: Counter[str] = Counter()
         for day, document in dated(measurements(content for _, content, _ in pieces)):
@@ -119,12 +138,12 @@ class Ooni(Source):
         target: Path,
         progress: Progress,
     ) -> Parsed:
-        from pipeline.sources.ooni.parsing import parse
+        from netstrata.pipeline.sources.ooni.parsing import parse
 
         return parse(Day(partition.data, partition.period), inputs, target, progress)
 
     def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
-        from pipeline.sources.ooni.parsing import factor
+        from netstrata.pipeline.sources.ooni.parsing import factor
 
         return factor(parsed, progress)
 
@@ -136,7 +155,7 @@ class Ooni(Source):
         return Span(begin, end) if begin else None
 
     def search_for_leaks(self, partition: "Partition") -> None:
-        from pipeline.sources.ooni import leaks
+        from netstrata.pipeline.sources.ooni import leaks
 
         day = Day(partition.data, partition.period)
         secrets = leaks.Secrets.read(day.secrets)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import files
-from pipeline.compression import decompressed
-from pipeline.digests import Digest, chunks, digest, stamp
-from pipeline.errors import DamagedError, NetstrataError
-from pipeline.times import is_day
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.compression import decompressed
+from netstrata.pipeline.core.digests import Digest, chunks, digest, stamp
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError
+from netstrata.pipeline.core.times import is_day
 
 RAW, PUBLIC = "reports-raw", "reports-sanitised"
 STREAM_FORMAT = 1

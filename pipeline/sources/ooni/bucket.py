@@ -6,18 +6,29 @@ It is read as a web server, so that the settings and credentials of the user's o
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import chain, product
 from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
 
-from pipeline import http
-from pipeline.digests import Digest
-from pipeline.errors import NetstrataError
-from pipeline.inputs.remote import RemoteFile
+from netstrata.pipeline.core import http
+from netstrata.pipeline.core.digests import Digest
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.partitions.options import Option
+from netstrata.pipeline.partitions.remote import RemoteFile, once_a_run
 
-DEFAULT_URL = "https://ooni-data-eu-fra.s3.eu-central-1.amazonaws.com"
 DEFAULT_TESTS = ("tor", "torsf", "vanilla_tor")
+OPTIONS = (
+    Option(
+        "ooni-bucket",
+        "URL",
+        "Where OONI's measurements are fetched from.",
+        "https://ooni-data-eu-fra.s3.eu-central-1.amazonaws.com",
+        spelt=http.base_url,
+        envvar="NETSTRATA_OONI_BUCKET",
+    ),
+    Option("country", "CODES", "Fetch OONI's measurements from these: ir,ru.", picks_source=True),
+    Option("test", "NAMES", f"Of these.  [default: {','.join(DEFAULT_TESTS)}]", picks_source=True),
+)
 
 # As a key, a path or a fetched file's name. The .tar.gz files hold the same measurements again.
 _FILE = r"[/_][\w.-]+\.jsonl\.gz"
@@ -66,7 +77,7 @@ def _prefixes(day: str, countries: set[str], tests: set[str]) -> Iterator[str]:
             yield f"raw/{day}/{hour:02}/{code}"
 
 
-@cache
+@once_a_run
 def objects(base: str, prefix: str) -> list[tuple[str, int]]:
     """Each key and its size. Read once, so that a run sees one state."""
     found, query = [], {"list-type": "2", "prefix": prefix}

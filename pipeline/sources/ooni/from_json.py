@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from pipeline.errors import DamagedError
-from pipeline.sources.ooni import names, rows, sanitise, verdicts
-from pipeline.sources.ooni.documents import Document, Unreadable, json_documents
-from pipeline.sources.ooni.leaks import Secrets
-from pipeline.sources.ooni.scrub import city_pattern
-from pipeline.sqlite import Row
-from pipeline.times import DAY, from_text, to_text
+from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.core.times import DAY, from_text, to_text
+from netstrata.pipeline.database.sqlite import Row
+from netstrata.pipeline.sources.ooni import names, rows, sanitise, verdicts
+from netstrata.pipeline.sources.ooni.documents import Document, Unreadable, json_documents
+from netstrata.pipeline.sources.ooni.leaks import Secrets
+from netstrata.pipeline.sources.ooni.scrub import city_pattern
 
 # A measurement may be uploaded weeks late. One from the future or from further back than this has
 # a wrong clock.

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from pipeline.sources.ooni import names, rows, sanitise, verdicts
-from pipeline.sources.ooni.documents import split_lines
-from pipeline.sqlite import Row
-from pipeline.times import DAY, to_text
+from netstrata.pipeline.core.times import DAY, to_text
+from netstrata.pipeline.database.sqlite import Row
+from netstrata.pipeline.sources.ooni import names, rows, sanitise, verdicts
+from netstrata.pipeline.sources.ooni.documents import split_lines
 
 _LONGEST_REPORT = 30 * DAY
 

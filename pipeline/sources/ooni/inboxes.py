@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote, urlsplit
 
-from pipeline.errors import NetstrataError, UsageError
-from pipeline.progress import silent
-from pipeline.stores import open_store
+from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.progress import silent
+from netstrata.pipeline.stores import open_store
 
 
 class Arrival(NamedTuple):

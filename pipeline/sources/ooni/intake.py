@@ -4,13 +4,13 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from pipeline import files
-from pipeline.errors import DamagedError, NetstrataError, damaged_input, explained
-from pipeline.inputs.containers import start_of
-from pipeline.progress import Progress
-from pipeline.sources.ooni import archive, is_yaml_report
-from pipeline.sources.ooni.inboxes import Arrival, Inbox
-from pipeline.sources.ooni.reports import canonical_name
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, damaged_input, explained
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.partitions.containers import start_of
+from netstrata.pipeline.sources.ooni import archive, is_yaml_report
+from netstrata.pipeline.sources.ooni.inboxes import Arrival, Inbox
+from netstrata.pipeline.sources.ooni.reports import canonical_name
 
 
 class Taken(msgspec.Struct):

@@ -15,10 +15,11 @@ from typing import Any
 import msgspec
 from ahocorasick_rs import BytesAhoCorasick
 
-from pipeline import files, sqlite
-from pipeline.compression import decompressed
-from pipeline.digests import chunks
-from pipeline.errors import NetstrataError
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.compression import decompressed
+from netstrata.pipeline.core.digests import chunks
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.database import sqlite
 
 _TOKEN = re.compile(r"[0-9a-f.:]{7,}|(?<=cert=)[a-z0-9+/]{20,}|(?<=password=)[a-z2-7]{32}")
 _OVERLAP = 256  # longer than any value

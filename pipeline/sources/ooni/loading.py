@@ -14,8 +14,8 @@ import msgspec
 import yaml
 import yaml12
 
-from pipeline.sources.ooni.documents import Unreadable
-from pipeline.sources.ooni.patterns import linear
+from netstrata.pipeline.sources.ooni.documents import Unreadable
+from netstrata.pipeline.sources.ooni.patterns import linear
 
 DEPTH_LIMIT = 100
 EXPANSION_LIMIT = 100  # how many times its own size a document may stand for, through aliases

@@ -7,17 +7,18 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import files, sqlite
-from pipeline.artifacts.manifest import InputReport
-from pipeline.errors import DamagedError, damaged_input
-from pipeline.progress import Progress
-from pipeline.source import Input, Parsed, with_shares
-from pipeline.sources.ooni import archive, from_json, from_stream
-from pipeline.sources.ooni.archive import Day
-from pipeline.sources.ooni.documents import Unreadable
-from pipeline.sources.ooni.leaks import Secrets
-from pipeline.sqlite import Rows
-from pipeline.version import VERSION
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import DamagedError, damaged_input
+from netstrata.pipeline.core.manifest import InputReport
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.partitions.source import Input, Parsed, with_shares
+from netstrata.pipeline.sources.ooni import archive, from_json, from_stream
+from netstrata.pipeline.sources.ooni.archive import Day
+from netstrata.pipeline.sources.ooni.documents import Unreadable
+from netstrata.pipeline.sources.ooni.leaks import Secrets
+from netstrata.pipeline.version import VERSION
 
 _WIDTHS = {"reports": 17, "measurements": 17, "rejects": 3}
 _EXAMPLES = 3

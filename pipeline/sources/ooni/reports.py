@@ -7,16 +7,16 @@ from typing import Any
 
 import msgspec
 
-from pipeline.compression import decompressed
-from pipeline.digests import chunks
-from pipeline.errors import DamagedError
-from pipeline.sources.ooni import names, sanitise, verdicts
-from pipeline.sources.ooni.bridge_db import Bridge
-from pipeline.sources.ooni.documents import Document, Unreadable, yaml_documents
-from pipeline.sources.ooni.leaks import Secrets
-from pipeline.sources.ooni.loading import load
-from pipeline.sources.ooni.sanitise import Fields
-from pipeline.sources.ooni.scrub import city_pattern
+from netstrata.pipeline.core.compression import decompressed
+from netstrata.pipeline.core.digests import chunks
+from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.sources.ooni import names, sanitise, verdicts
+from netstrata.pipeline.sources.ooni.bridge_db import Bridge
+from netstrata.pipeline.sources.ooni.documents import Document, Unreadable, yaml_documents
+from netstrata.pipeline.sources.ooni.leaks import Secrets
+from netstrata.pipeline.sources.ooni.loading import load
+from netstrata.pipeline.sources.ooni.sanitise import Fields
+from netstrata.pipeline.sources.ooni.scrub import city_pattern
 
 Loaded = tuple[int, Any]  # a document's line, and its value or why it is `Unreadable`
 Lines = tuple[bytes, bytes]  # raw and public

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from pipeline.sources.ooni import sanitise
-from pipeline.sources.ooni.sanitise import City, Fields
-from pipeline.sources.ooni.verdicts import Results
-from pipeline.sqlite import Row
-from pipeline.times import to_text
+from netstrata.pipeline.core.times import to_text
+from netstrata.pipeline.database.sqlite import Row
+from netstrata.pipeline.sources.ooni import sanitise
+from netstrata.pipeline.sources.ooni.sanitise import City, Fields
+from netstrata.pipeline.sources.ooni.verdicts import Results
 
 _AFTER_START = (
     *("test_name", "test_version", "probe_cc", "probe_asn", "probe_ip"),

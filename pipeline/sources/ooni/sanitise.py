@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
-from pipeline.sources.ooni import names
-from pipeline.sources.ooni.bridge_db import Bridge, addresses_in
-from pipeline.sources.ooni.scrub import scrubbed, scrubbed_json
+from netstrata.pipeline.sources.ooni import names
+from netstrata.pipeline.sources.ooni.bridge_db import Bridge, addresses_in
+from netstrata.pipeline.sources.ooni.scrub import scrubbed, scrubbed_json
 
 Fields = dict[str, Any]
 City = re.Pattern[str] | None

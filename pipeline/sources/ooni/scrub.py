@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from pipeline.sources.ooni.patterns import linear
+from netstrata.pipeline.sources.ooni.patterns import linear
 
 _HEX, _COLON = "[0-9a-f]", "(?::|%3a)"
 _GROUP = f"{_COLON}{_HEX}{{1,4}}"

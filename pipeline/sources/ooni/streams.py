@@ -8,16 +8,16 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import files
-from pipeline.digests import Digest, FileCache, chunks
-from pipeline.errors import NetstrataError, damaged_input
-from pipeline.progress import Progress
-from pipeline.source import Input
-from pipeline.sources.ooni import archive, bridge_db, reports
-from pipeline.sources.ooni.archive import Day, Receipt
-from pipeline.sources.ooni.documents import Document, yaml_documents
-from pipeline.sources.ooni.leaks import Secrets
-from pipeline.threads import in_order
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.digests import Digest, FileCache, chunks
+from netstrata.pipeline.core.errors import NetstrataError, damaged_input
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.threads import in_order
+from netstrata.pipeline.partitions.source import Input
+from netstrata.pipeline.sources.ooni import archive, bridge_db, reports
+from netstrata.pipeline.sources.ooni.archive import Day, Receipt
+from netstrata.pipeline.sources.ooni.documents import Document, yaml_documents
+from netstrata.pipeline.sources.ooni.leaks import Secrets
 
 _BATCH_BYTES = 1 << 20
 _GROWTH = 3  # bytes of streams to allow for, for each byte of YAML

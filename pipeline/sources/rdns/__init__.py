@@ -11,18 +11,18 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline import sqlite
-from pipeline.artifacts.manifest import Span
-from pipeline.options import Option
-from pipeline.progress import Progress
-from pipeline.source import Input, Parsed, Source
-from pipeline.sources.rdns import formats
-from pipeline.sources.rdns.terms import spelt_gap
-from pipeline.sqlite import Rows
-from pipeline.times import DAY_PATTERN, following
+from netstrata.pipeline.core.manifest import Span
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.times import DAY_PATTERN, following
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.partitions.options import Option
+from netstrata.pipeline.partitions.source import Input, Parsed, Source
+from netstrata.pipeline.sources.rdns import formats
+from netstrata.pipeline.sources.rdns.terms import spelt_gap
 
 if TYPE_CHECKING:
-    from pipeline.partition import Partition
+    from netstrata.pipeline.partitions.partition import Partition
 
 UNDATED = "undated"
 _DATE = re.compile(r"(?<!\d)(20\d\d)([-_. ]?)(\d\d)\2(\d\d)(?!\d)")
@@ -31,7 +31,10 @@ _DATE = re.compile(r"(?<!\d)(20\d\d)([-_. ]?)(\d\d)\2(\d\d)(?!\d)")
 class ReverseDns(Source):
     name = "rdns"
     aliases = ("reverse-dns",)
-    options = (Option("max-gap", spelt=spelt_gap), Option("fill", names_file=True))
+    options = (
+        Option("max-gap", "N", "rdns: join an owner's ranges N apart, or `any`.", spelt=spelt_gap),
+        Option("fill", "FILE", "rdns: fill holes from a CSV of cidr and owner.", names_file=True),
+    )
     period_pattern = f"{DAY_PATTERN}|{UNDATED}"
     is_continuous = reads_archives = False
     uses_polars = True
@@ -54,7 +57,7 @@ class ReverseDns(Source):
 
     def whole_period(self, path: Path, start: str, is_archive: bool) -> str:
         if formats.is_parquet(path):  # only its end tells whether it is a scan
-            from pipeline.sources.rdns.parquet import scan_columns
+            from netstrata.pipeline.sources.rdns.parquet import scan_columns
 
             scan_columns(path)
         return self.named_period(path) or UNDATED
@@ -73,17 +76,17 @@ class ReverseDns(Source):
         target: Path,
         progress: Progress,
     ) -> Parsed:
-        from pipeline.sources.rdns.parse import parse
+        from netstrata.pipeline.sources.rdns.parse import parse
 
         return parse(inputs, options, target, progress)
 
     def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
-        from pipeline.sources.rdns.factor import factor
+        from netstrata.pipeline.sources.rdns.factor import factor
 
         return factor(parsed, progress)
 
     def add_rows(self, connection: sqlite3.Connection) -> None:
-        from pipeline.sources.rdns.merging import add_scan
+        from netstrata.pipeline.sources.rdns.combining import add_scan
 
         add_scan(connection)
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from pipeline.compression import decompressed
-from pipeline.digests import chunks
-from pipeline.errors import DamagedError, NetstrataError, damaged_input
-from pipeline.sources.rdns import ranges
-from pipeline.sources.rdns.ranges import RANGES
-from pipeline.sources.rdns.sheets import Column, Layout, find_layout
-from pipeline.sources.rdns.terms import address_number, is_ipv6
+from netstrata.pipeline.core.compression import decompressed
+from netstrata.pipeline.core.digests import chunks
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, damaged_input
+from netstrata.pipeline.sources.rdns import ranges
+from netstrata.pipeline.sources.rdns.ranges import RANGES
+from netstrata.pipeline.sources.rdns.sheets import Column, Layout, find_layout
+from netstrata.pipeline.sources.rdns.terms import address_number, is_ipv6
 
 _BLOCK = re.compile(r"([\d.]+)(?:/([0-9]{1,2})| *- *([\d.]+))?")
 

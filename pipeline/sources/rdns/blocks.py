@@ -13,12 +13,12 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from pipeline.errors import DamagedError
-from pipeline.sources.rdns import formats
-from pipeline.sources.rdns.columns import NAMES, because
-from pipeline.sources.rdns.formats import Name
-from pipeline.sources.rdns.sheets import PADDING, Layout
-from pipeline.sources.rdns.terms import Reason
+from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.sources.rdns import formats
+from netstrata.pipeline.sources.rdns.columns import NAMES, because
+from netstrata.pipeline.sources.rdns.formats import Name
+from netstrata.pipeline.sources.rdns.sheets import PADDING, Layout
+from netstrata.pipeline.sources.rdns.terms import Reason
 
 BLOCK_BYTES = 16 << 20
 _LINE_LIMIT = 16 << 20

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pipeline.sources.rdns.terms import Reason
+from netstrata.pipeline.sources.rdns.terms import Reason
 
 REASON: pl.DataType = pl.Enum(Reason)
 

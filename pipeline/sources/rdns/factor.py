@@ -8,14 +8,14 @@ from pathlib import Path
 
 import polars as pl
 
-from pipeline import sqlite
-from pipeline.progress import Progress
-from pipeline.sources.rdns import ranges
-from pipeline.sources.rdns.filling import range_rows, rows_of
-from pipeline.sources.rdns.stage import filed_runs, unpacked
-from pipeline.sources.rdns.terms import gap_size
-from pipeline.sqlite import Rows
-from pipeline.threads import ahead
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.threads import ahead
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.sources.rdns import ranges
+from netstrata.pipeline.sources.rdns.filling import range_rows, rows_of
+from netstrata.pipeline.sources.rdns.stage import filed_runs, unpacked
+from netstrata.pipeline.sources.rdns.terms import gap_size
 
 
 def factor(parsed: Path, progress: Progress) -> Iterator[Rows]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from pipeline.sources.rdns import ranges
-from pipeline.sources.rdns.ranges import RANGES
-from pipeline.sources.rdns.terms import LAST_ADDRESS, Basis
-from pipeline.sqlite import Rows
+from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.sources.rdns import ranges
+from netstrata.pipeline.sources.rdns.ranges import RANGES
+from netstrata.pipeline.sources.rdns.terms import LAST_ADDRESS, Basis
 
 _ROWS_AT_ONCE = 1 << 16
 

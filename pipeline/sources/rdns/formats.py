@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline.digests import chunks
-from pipeline.sources.rdns.sheets import Column, Layout, find_layout
-from pipeline.sources.rdns.terms import Reason, address_number, is_ipv6
+from netstrata.pipeline.core.digests import chunks
+from netstrata.pipeline.sources.rdns.sheets import Column, Layout, find_layout
+from netstrata.pipeline.sources.rdns.terms import Reason, address_number, is_ipv6
 
 PARQUET_START = "PAR1\x15"
 _LINES_SEARCHED = 100

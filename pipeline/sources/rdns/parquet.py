@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from pipeline.errors import DamagedError, Unrecognised
-from pipeline.progress import Progress
-from pipeline.sources.rdns.blocks import Reading
-from pipeline.sources.rdns.columns import because
-from pipeline.sources.rdns.formats import ADDRESS, HOSTNAME
+from netstrata.pipeline.core.errors import DamagedError, Unrecognised
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.sources.rdns.blocks import Reading
+from netstrata.pipeline.sources.rdns.columns import because
+from netstrata.pipeline.sources.rdns.formats import ADDRESS, HOSTNAME
 
 _ROWS_AT_ONCE = 1 << 19
 

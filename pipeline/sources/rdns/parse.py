@@ -11,21 +11,22 @@ from pathlib import Path
 
 import polars as pl
 
-from pipeline import files, sqlite
-from pipeline.artifacts.manifest import InputReport
-from pipeline.compression import decompressed
-from pipeline.digests import checked_chunks
-from pipeline.errors import DamagedError, damaged_input
-from pipeline.progress import Progress
-from pipeline.source import Input, Parsed, with_shares
-from pipeline.sources.rdns import blocks, formats, parquet, ranges
-from pipeline.sources.rdns.block_list import read_blocks
-from pipeline.sources.rdns.blocks import Reading
-from pipeline.sources.rdns.columns import address_numbers, because
-from pipeline.sources.rdns.stage import Spill, packed
-from pipeline.sources.rdns.stubs import SuffixList, icann_list
-from pipeline.sources.rdns.terms import REJECTED, Reason
-from pipeline.threads import ahead, in_order
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.compression import decompressed
+from netstrata.pipeline.core.digests import checked_chunks
+from netstrata.pipeline.core.errors import DamagedError, damaged_input
+from netstrata.pipeline.core.manifest import InputReport
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.threads import ahead, in_order
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.partitions.source import Input, Parsed, with_shares
+from netstrata.pipeline.sources.rdns import blocks, formats, parquet, ranges
+from netstrata.pipeline.sources.rdns.block_list import read_blocks
+from netstrata.pipeline.sources.rdns.blocks import Reading
+from netstrata.pipeline.sources.rdns.columns import address_numbers, because
+from netstrata.pipeline.sources.rdns.stage import Spill, packed
+from netstrata.pipeline.sources.rdns.stubs import SuffixList, icann_list
+from netstrata.pipeline.sources.rdns.terms import REJECTED, Reason
 
 REJECTS_KEPT = 1000  # of each file
 _EXAMPLES = 3

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from pipeline.progress import Progress
-from pipeline.sources.rdns.ranges import BUCKET_SIZE
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.sources.rdns.ranges import BUCKET_SIZE
 
 RUNS_HELD = 1 << 21
 

@@ -14,8 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
-from pipeline.sources.rdns.columns import REASON, because
-from pipeline.sources.rdns.terms import Reason
+from netstrata.pipeline.sources.rdns.columns import REASON, because
+from netstrata.pipeline.sources.rdns.terms import Reason
 
 _LOCAL = frozenset(
     ("corp", "home", "internal", "intranet", "invalid", "lan", "local", "localdomain", "localhost")

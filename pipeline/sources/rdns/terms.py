@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from socket import AF_INET, AF_INET6, inet_pton
 
-from pipeline.errors import UsageError
+from netstrata.pipeline.core.errors import UsageError
 
 LAST_ADDRESS = 2**32 - 1
 

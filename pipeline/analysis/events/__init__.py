@@ -1,0 +1,1 @@
+"""Drops and rises in the daily series."""

@@ -1,0 +1,212 @@
+"""The databases in a data folder or a single file, and the days that each has rows of."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.core.digests import stamp
+from netstrata.pipeline.core.errors import NetstrataError, UsageError, explained
+from netstrata.pipeline.core.manifest import Span, refuse_newer
+from netstrata.pipeline.core.times import DAY, from_text
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.partitions.partition import DATABASE_SUFFIX, Partition, stages_folder
+from netstrata.pipeline.partitions.source import Source
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.sources.tor import bridges
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series import tracks
+
+BRIDGES, BROKER, STATUSES, OONI = "bridge-extra-infos", "snowflakes", "bridge-statuses", "ooni"
+
+_HISTORY = 7 * DAY  # how far a partition is taken to reach back, where no manifest tells
+
+
+@dataclass(frozen=True)
+class Holding:
+    """One partition in a database."""
+
+    name: str
+    period: str
+    days: Days
+    bridges: tuple[str, ...]  # a merged database may have it from several builds
+
+    def has(self, selection: str) -> bool:
+        built = {each for text in self.bridges for each in text.split(",")}
+        return bridges.ALL in built or built >= set(selection.split(","))
+
+
+@dataclass(frozen=True)
+class Database:
+    path: Path
+    source: Source
+    days: Days
+    holdings: tuple[Holding, ...]
+    stamp: str | None  # none: the manifest is there and the database is not
+
+
+class Catalog:
+    def __init__(self, data: Path) -> None:
+        if not data.exists():
+            raise UsageError(
+                f"{data} does not exist. Name a data folder or a database with --data, build one "
+                "with `netstrata build ARCHIVE`, or try `netstrata demo`."
+            )
+        self.data = data
+        self.cache = stages_folder(data) / "series" if data.is_dir() else None
+        with explained(data):
+            self._databases = _in_folder(data) if data.is_dir() else [_required(data)]
+
+    @property
+    def sources(self) -> list[str]:
+        return sorted({each.source.name for each in self._databases})
+
+    @property
+    def stamps(self) -> list[str | None]:
+        return [each.stamp for each in self._databases]
+
+    def of(self, source: str, days: Days | None = None) -> list[Database]:
+        return [
+            each
+            for each in self._databases
+            if each.source.name == source and (days is None or each.days & days)
+        ]
+
+    def days(self, sources: Iterable[str], asked: Days | None) -> Days:
+        """The part of `asked` between the first and the last day that all the sources have."""
+        days = asked
+        for source in sources:
+            if not (found := [each.days for each in self.of(source, days) if each.days]):
+                raise NetstrataError(self.lacks(source, days))
+            found = [each.days for each in self.of(source) if each.days]
+            hull = Days(min(each.begin for each in found), max(each.end for each in found))
+            days = hull if days is None else days & hull
+        assert days is not None
+        return days
+
+    def missing_months(self, source: str, asked: Days) -> list[str]:
+        """Those that have no partition, and that no other partition spans from end to end."""
+        if not registry.source_named(source).is_continuous:
+            return []
+        held = [holding for each in self.of(source) for holding in each.holdings]
+        return [
+            month
+            for month, days in ((month, Days.of_month(month) & asked) for month in asked.months)
+            if not any(each.period[:7] == month or each.days & days == days for each in held)
+        ]
+
+    def narrower(self, days: Days, selection: str) -> list[Holding]:
+        """The partitions of those days that were built without some of those bridges."""
+        holdings = (holding for each in self.of(BRIDGES, days) for holding in each.holdings)
+        return [each for each in holdings if each.days & days and not each.has(selection)]
+
+    def require_bridges(self, days: Days, selection: str) -> None:
+        for holding in self.narrower(days, selection):
+            built, needed = map(bridges.describe, (",".join(holding.bridges), selection))
+            raise NetstrataError(
+                f"{holding.name} was built with --bridges {built}, and this needs {needed}. Ask "
+                f"for other days or bridges, or build it again with --replace --bridges {needed}."
+            )
+
+    def require_present(self, databases: Iterable[Database]) -> None:
+        for each in databases:
+            if each.stamp is None:
+                raise NetstrataError(
+                    f"{each.path} is missing. Bring it back from its dump with `netstrata build "
+                    f"--data {self.data} --source {each.source.name} "
+                    f"--offline --months {each.holdings[0].period[:7]}`."
+                )
+
+    def lacks(self, source: str, days: Days | None = None) -> str:
+        """Says what there is, and how to build what there is not."""
+        month = days.months[0] if days else "YYYY-MM"
+        inputs = registry.source_named(source).example_inputs(month)
+        folder = self.data if self.data.is_dir() else "DIR"
+        return (
+            f"{self.data} has no {source}{f' for {days}' if days else ''}. {self.contents()} Build "
+            f"what is missing with `netstrata build {inputs} --data {folder}`."
+        )
+
+    def contents(self) -> str:
+        held = [f"{source} for {_runs(self.of(source))}" for source in self.sources]
+        return f"It has {'; '.join(held) or 'no databases'}."
+
+
+def _runs(databases: list[Database]) -> str:
+    runs: list[Days] = []
+    for days in sorted((each.days for each in databases if each.days), key=lambda each: each.begin):
+        if runs and days.begin <= runs[-1].end:
+            runs[-1] = Days(runs[-1].begin, max(runs[-1].end, days.end))
+        else:
+            runs.append(days)
+    shown = [*runs[:3], "…", *runs[-2:]] if len(runs) > 6 else runs
+    return ", ".join(map(str, shown)) or "no day"
+
+
+def _in_folder(data: Path) -> list[Database]:
+    """Its partitions and, for a source with none, the merged databases that lie in it."""
+    found = [
+        each for partition in registry.partitions_in(data) if (each := _of_partition(partition))
+    ]
+    sources = {each.source for each in found}
+    loose = map(_examine, sorted(data.glob(f"[!.]*{DATABASE_SUFFIX}")))
+    return found + [each for each in loose if each and each.source not in sources]
+
+
+def _of_partition(partition: Partition) -> Database | None:
+    path, known = partition.database, partition.read_manifest()
+    if path.exists() and not (known and known.history.database.size == path.stat().st_size):
+        return _required(path)
+    if not known:
+        return None
+    days, built = _days(known.identity.span), known.identity.options.get("bridges", bridges.ALL)
+    holding = Holding(str(partition), partition.period, days, (built,))
+    return Database(
+        path, partition.source, days, (holding,), stamp(path) if path.exists() else None
+    )
+
+
+def is_of_a_source(path: Path) -> bool:
+    return bool(_examine(path))
+
+
+def _required(path: Path) -> Database:
+    if not (database := _examine(path)):
+        raise UsageError(
+            f"{path} is not a database of one of the sources ({registry.names()}). Name a data "
+            f"folder, or a {DATABASE_SUFFIX} file that netstrata built or merged."
+        )
+    return database
+
+
+def _examine(path: Path) -> Database | None:
+    version = stamp(path)
+    with explained(path), sqlite.reading(path) as connection:
+        built: dict[Partition, tuple[str, ...]] = {}
+        try:
+            for name, options in connection.execute("SELECT partition, options FROM partitions"):
+                partition = registry.partition_named(path.parent, name)
+                selection = json.loads(options).get("bridges", bridges.ALL)
+                built[partition] = (*built.get(partition, ()), selection)
+        except (sqlite3.DatabaseError, UsageError, ValueError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
+                raise
+            return None
+        if len(sources := {partition.source for partition in built}) != 1:
+            return None
+        source = sources.pop()
+        refuse_newer(path, sqlite.value(connection, "PRAGMA user_version"), source.format)
+        days = _days(tracks.span(connection) if source.name == BRIDGES else source.span(connection))
+
+    def reach(partition: Partition) -> Days:
+        if len(built) == 1:
+            return days
+        return days & Days.of_month(partition.period[:7]).widened(_HISTORY, 0)
+
+    holdings = (Holding(str(each), each.period, reach(each), built[each]) for each in built)
+    return Database(path, source, days, tuple(holdings), version)
+
+
+def _days(span: Span | None) -> Days:
+    return Days.touched(from_text(span.begin), from_text(span.end)) if span else Days(0, 0)

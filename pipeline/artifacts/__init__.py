@@ -1,1 +1,0 @@
-"""Dumps, manifests, their verification and merging. Nothing here knows a source."""

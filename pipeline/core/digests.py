@@ -1,0 +1,102 @@
+"""SHA-256 of files, and a cache of such findings that lasts while a file is unchanged."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.progress import Progress, silent
+
+T = TypeVar("T")
+_CHUNK = 1 << 20
+
+
+class Digest(msgspec.Struct, frozen=True, order=True):
+    sha256: str
+    size: int
+
+    def __str__(self) -> str:
+        return f"SHA-256 {self.sha256}, {self.size:,} bytes"
+
+
+def digest(path: Path, size: int | None = None) -> Digest:
+    """Of the whole file, or of its first `size` bytes."""
+    sha256, seen = hashlib.sha256(), 0
+    for chunk in chunks(path, size):
+        sha256.update(chunk)
+        seen += len(chunk)
+    return Digest(sha256.hexdigest(), seen)
+
+
+def chunks(path: Path, size: int | None = None, progress: Progress = silent) -> Iterator[bytes]:
+    with path.open("rb", buffering=0) as file:
+        total = left = os.fstat(file.fileno()).st_size if size is None else size
+        while chunk := file.read(min(_CHUNK, left)):
+            left -= len(chunk)
+            progress(1 - left / total)
+            yield chunk
+
+
+def checked_chunks(path: Path, expected: Digest, progress: Progress = silent) -> Iterator[bytes]:
+    """The very bytes that were hashed earlier. A log may have grown since; nothing else may."""
+    sha256 = hashlib.sha256()
+    for chunk in chunks(path, expected.size, progress):
+        sha256.update(chunk)
+        yield chunk
+    if sha256.hexdigest() != expected.sha256:
+        raise NetstrataError(f"{path} changed while it was being read. Run again.")
+
+
+def stamp(path: Path | str) -> str:
+    """Changes whenever the file does: unlike its modification time, ctime cannot be set back."""
+    return stamp_of(os.stat(path))
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+class FileCache:
+    """Findings about files. Losing an entry costs only the time to find it again."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def digest(self, path: Path) -> Digest:
+        return self.recall(path, "digest", Digest, lambda: digest(path))
+
+    def holds(self, path: Path, expected: Digest) -> bool:
+        try:
+            return self.digest(path) == expected
+        except FileNotFoundError:
+            return False
+
+    def keep(self, path: Path, known: Digest) -> Digest:
+        """The digest of a file that was hashed as it was written."""
+        return self.recall(path, "digest", Digest, lambda: known)
+
+    def recall(
+        self,
+        path: Path,
+        question: str,
+        kind: type[T],
+        find: Callable[[], T],
+        worth_keeping: Callable[[T], bool] = lambda _: True,
+    ) -> T:
+        key = os.fsencode(f"{question} {path.absolute()}")
+        entry = self._folder / hashlib.sha256(key).hexdigest()[:32]
+        current = f"{stamp(path)}\n".encode()
+        with suppress(OSError, msgspec.DecodeError):
+            if (kept := entry.read_bytes()).startswith(current):
+                return msgspec.json.decode(kept.removeprefix(current), type=kind)
+        finding = find()
+        if worth_keeping(finding):
+            with suppress(OSError):  # a read-only data folder can still be looked at
+                self._folder.mkdir(parents=True, exist_ok=True)
+                entry.write_bytes(current + msgspec.json.encode(finding))
+        return finding

@@ -1,0 +1,71 @@
+"""What a manifest records about a step: its time, its memory and its tools."""
+
+import platform
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from importlib import import_module
+
+from backports import zstd
+
+from netstrata.pipeline.core.manifest import StepRecord
+from netstrata.pipeline.version import VERSION
+
+Meter = Callable[[], StepRecord]  # the step so far
+
+_SAMPLE_SECONDS = 0.05
+
+
+@contextmanager
+def metered(step: str) -> Iterator[Meter]:
+    import psutil  # a run with nothing to do measures nothing
+
+    # Sampled, because the system's own high-water mark includes a process's earlier steps.
+    process, finished = psutil.Process(), threading.Event()
+    start, cpu, peak = _now(), time.process_time(), process.memory_info().rss
+
+    def watch() -> None:
+        nonlocal peak
+        while not finished.wait(_SAMPLE_SECONDS):
+            peak = max(peak, process.memory_info().rss)
+
+    def record() -> StepRecord:
+        used = round(time.process_time() - cpu, 3)
+        return StepRecord(step, start, _now(), used, max(peak, process.memory_info().rss))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield record
+    finally:
+        finished.set()
+        watcher.join()
+
+
+def preload(*modules: str) -> None:
+    """Import now what steps import late, so that forked workers do not each do it again."""
+    for module in ("psutil", *modules):
+        import_module(module)
+    tools()
+
+
+@cache
+def tools() -> dict[str, str]:
+    from importlib.metadata import version
+
+    return {
+        "netstrata": VERSION,
+        "python": platform.python_version(),
+        "sqlite": sqlite3.sqlite_version,
+        "apsw": version("apsw"),
+        "zstd": zstd.zstd_version,
+        "stem": version("stem"),
+    }
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,1 @@
+"""SQLite databases, whatever they hold: dump, restore, verify and merge."""

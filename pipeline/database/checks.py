@@ -1,0 +1,85 @@
+"""Checks on a restored dump. Each raises `Mismatch` with the first thing that is wrong."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+
+from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.references import Dangling, count_dangling
+from netstrata.pipeline.database.sqlite import Table, quoted
+
+_OBJECTS = r"""
+    SELECT type, name, rtrim(sql, char(10)) FROM {}.sqlite_schema
+    WHERE type != 'trigger' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
+"""
+
+
+class Mismatch(DamagedError):
+    """A dump loads, but does not hold what it should."""
+
+
+def check_soundness(database: Path, dangling: list[Dangling] | None = None) -> None:
+    """`dangling` counts the references that may lead out of the database; else none may."""
+    # APSW's SQLite, because the check in 3.40 finds faults in some sound tables.
+    with closing(apsw.Connection(str(database), apsw.SQLITE_OPEN_READONLY)) as checker:
+        try:
+            if (finding := checker.execute("PRAGMA integrity_check(1)").get) != "ok":
+                raise Mismatch(f"it fails SQLite's integrity check: {finding}")
+            if dangling is None and (
+                orphan := checker.execute("PRAGMA foreign_key_check").fetchone()
+            ):
+                raise Mismatch(f"a row of {orphan[0]!s} refers to a missing row of {orphan[2]!s}")
+        except apsw.SQLError as error:
+            raise Mismatch(f"it cannot be checked ({error})") from error
+    with sqlite.reading(database) as connection:
+        for expected in dangling or []:
+            if (found := count_dangling(connection, expected.link)) != expected:
+                raise Mismatch(
+                    f"{found.rows} references by {found.link} lead out of it, and its manifest "
+                    f"says {expected.rows}"
+                )
+
+
+def check_counts(database: Path, expected: dict[str, int]) -> None:
+    with sqlite.reading(database) as connection:
+        counts = sqlite.row_counts(connection)
+    for table in sorted(counts | expected):
+        if counts.get(table) != expected.get(table):
+            raise Mismatch(
+                f"it has {counts.get(table, 'no')} rows of {table}, and its manifest says "
+                f"{expected.get(table, 'none')}"
+            )
+
+
+def check_same(restored: Path, original: Path) -> None:
+    """The same schema, version and rows, with every value of the same type."""
+    with sqlite.reading(restored) as connection:
+        connection.execute("ATTACH ? AS original", (sqlite.read_only_uri(original),))
+        for query in (_OBJECTS, "PRAGMA {}.user_version", "PRAGMA {}.application_id"):
+            ours, theirs = (set(connection.execute(query.format(s))) for s in ("main", "original"))
+            if ours != theirs:
+                raise Mismatch(f"its schema differs from the database's, at {min(ours ^ theirs)}")
+        for table in sqlite.tables(connection):
+            if _differs(connection, table):
+                raise Mismatch(f"its rows of {table.name} differ from the database's")
+
+
+def _differs(connection: sqlite3.Connection, table: Table) -> bool:
+    ours, theirs = f"main.{quoted(table.name)}", f"original.{quoted(table.name)}"
+    count = f"SELECT (SELECT count(*) FROM {ours}) != (SELECT count(*) FROM {theirs})"
+    if table.rowid or table.key_is_certain:
+        key = [table.rowid] if table.rowid else table.primary_key
+        same_key = " AND ".join(f"a.{name} = b.{name}" for name in map(quoted, key))
+        difference = (
+            f"SELECT 1 FROM {ours} a WHERE NOT EXISTS (SELECT 1 FROM {theirs} b WHERE {same_key}"
+            f" AND ({table.exactly('a.')}) IS ({table.exactly('b.')}))"
+        )
+    else:
+        terms = table.exactly()
+        difference = " EXCEPT ".join(
+            f"SELECT count(*), {terms} FROM {side} GROUP BY {terms}" for side in (ours, theirs)
+        )
+    return bool(sqlite.value(connection, f"{count} OR EXISTS ({difference})"))

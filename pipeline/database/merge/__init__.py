@@ -1,0 +1,1 @@
+"""Combining databases so that the order does not matter."""

@@ -1,0 +1,220 @@
+"""Opening SQLite files, asking them for their structure, and filling them quickly."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib import resources
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.threads import ahead
+
+Row = tuple[Any, ...]
+Rows = tuple[str, Iterable[Row]]  # a table's name, and rows for it
+
+_ROWS_PER_INSERT = 2000
+_VARIABLE_LIMIT = 32766  # in a statement, unless SQLite was built with another
+
+if sqlite3.sqlite_version_info < (3, 37):  # STRICT tables, and pragma_table_list
+    raise NetstrataError(
+        f"This Python has SQLite {sqlite3.sqlite_version}, and netstrata needs 3.37 or later. "
+        "Use a newer Python build, or the Docker image."
+    )
+
+
+def script(package: str, name: str) -> str:
+    return resources.files(package).joinpath(name).read_text()
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def read_only_uri(path: Path) -> str:
+    return f"{path.absolute().as_uri()}?mode=ro"
+
+
+def reading(path: Path) -> closing[sqlite3.Connection]:
+    return closing(
+        sqlite3.connect(
+            read_only_uri(path), uri=True, isolation_level=None, check_same_thread=False
+        )
+    )
+
+
+@contextmanager
+def writing(draft: Path) -> Iterator[sqlite3.Connection]:
+    """A connection to a draft. It needs no journal: a draft that fails is thrown away."""
+    uri = draft.absolute().as_uri()
+    with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as connection:
+        connection.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768;"
+        )
+        yield connection
+
+
+def value(connection: sqlite3.Connection, query: str, *parameters: object) -> Any:
+    return connection.execute(query, parameters).fetchone()[0]
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection, other: Path | None = None) -> Iterator[None]:
+    """With the database `other` attached under that name. Closing after an error rolls back."""
+    if other:
+        connection.execute("ATTACH ? AS other", (str(other.absolute()),))
+    connection.execute("BEGIN IMMEDIATE")
+    yield
+    connection.execute("COMMIT")
+    if other:
+        connection.execute("DETACH other")
+
+
+def run(connection: sqlite3.Connection, sql: str) -> None:
+    """Like `executescript`, but inside the open transaction, which the SQL cannot end."""
+    connection.set_authorizer(
+        lambda action, *_: (
+            sqlite3.SQLITE_IGNORE if action == sqlite3.SQLITE_TRANSACTION else sqlite3.SQLITE_OK
+        )
+    )
+    statement = ""
+    for part in sql.split(";"):
+        if sqlite3.complete_statement(statement := f"{statement}{part};"):
+            connection.execute(statement).fetchall()
+            statement = ""
+    connection.execute(statement.removesuffix(";"))
+    connection.set_authorizer(None)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[str, ...]  # those that take a value, so no generated ones
+    primary_key: tuple[str, ...]
+    locator: tuple[str, ...]  # what SQLite itself finds a row by: its rowid, or else its key
+    rowid: str | None  # how to name the rowid, where no key stands in for it
+    key_is_certain: bool  # no two rows can share it, as they can where it may hold NULL
+
+    def exactly(self, alias: str = "") -> str:
+        """Terms that tell 1 from 1.0, and `a` from `A` whatever the column's collation."""
+        names = (alias + quoted(column) for column in self.columns)
+        return ", ".join(f"+{name} COLLATE BINARY, typeof({name})" for name in names)
+
+
+def tables(
+    connection: sqlite3.Connection, schema: str = "main", only: Container[str] | None = None
+) -> list[Table]:
+    names = connection.execute(
+        f"SELECT name FROM {schema}.sqlite_schema WHERE type = 'table'"
+        r" AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
+    ).fetchall()
+    return [_table(connection, schema, name) for (name,) in names if only is None or name in only]
+
+
+def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
+    columns = connection.execute(
+        'SELECT name, pk, "notnull", hidden FROM pragma_table_xinfo(?, ?)', (name, schema)
+    ).fetchall()
+    unique = connection.execute(
+        'SELECT origin FROM pragma_index_list(?, ?) WHERE "unique" AND NOT partial', (name, schema)
+    ).fetchall()
+    key = tuple(column for column, place, *_ in sorted(columns, key=lambda c: c[1]) if place)
+    taken = {column.lower() for column, *_ in columns}
+    alias = next((alias for alias in ("rowid", "_rowid_", "oid") if alias not in taken), None)
+    has_no_rowid = value(
+        connection, "SELECT wr FROM pragma_table_list(?) WHERE schema = ?", name, schema
+    )
+    is_rowid = bool(key) and ("pk",) not in unique
+    return Table(
+        name,
+        columns=tuple(column for column, _, _, hidden in columns if not hidden),
+        primary_key=key,
+        locator=key if has_no_rowid or is_rowid or not alias else (alias,),
+        rowid=None if key or unique else alias,
+        key_is_certain=is_rowid
+        or (bool(key) and all(required for _, place, required, _ in columns if place)),
+    )
+
+
+def natural_key(connection: sqlite3.Connection, table: Table) -> tuple[str, ...]:
+    """The primary key, or else the columns of a unique index, or else none."""
+    indexes = connection.execute(
+        "SELECT name FROM pragma_index_list(?, 'main')"
+        ' WHERE "unique" AND NOT partial ORDER BY name',
+        (table.name,),
+    ).fetchall()
+    keys = (
+        tuple(
+            name
+            for (name,) in connection.execute(
+                "SELECT name FROM pragma_index_info(?, 'main')", index
+            )
+        )
+        for index in indexes
+    )
+    return table.primary_key or next((key for key in keys if None not in key), ())
+
+
+def has_sequences(connection: sqlite3.Connection, schema: str = "main") -> bool:
+    return bool(
+        value(
+            connection,
+            f"SELECT count(*) FROM {schema}.sqlite_schema WHERE name = 'sqlite_sequence'",
+        )
+    )
+
+
+def drop_plain_indexes(connection: sqlite3.Connection) -> None:
+    query = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE INDEX %'"
+    for (name,) in connection.execute(query).fetchall():
+        connection.execute(f"DROP INDEX {quoted(name)}")
+
+
+def parts_of(connection: sqlite3.Connection, owner: str | None) -> dict[str, str]:
+    """The tables whose rows go when a row of `owner` goes, each with its linking column."""
+    return dict(
+        connection.execute(
+            'SELECT t.name, k."from" FROM sqlite_schema t, pragma_foreign_key_list(t.name) k'
+            """ WHERE t.type = 'table' AND k."table" = ? AND k.on_delete = 'CASCADE' ORDER BY 1""",
+            (owner,),
+        )
+    )
+
+
+def row_counts(connection: sqlite3.Connection) -> dict[str, int]:
+    return {
+        table.name: value(connection, f"SELECT count(*) FROM {quoted(table.name)}")
+        for table in tables(connection)
+    }
+
+
+def insert(connection: sqlite3.Connection, rows: Iterable[Rows]) -> None:
+    """Insert in one transaction, while another thread works out the next rows."""
+    widths = {table.name: len(table.columns) for table in tables(connection)}
+    connection.execute("BEGIN")
+    with closing(ahead(_batches(rows, widths), depth=8)) as batches:
+        for table, values in batches:
+            width = widths[table]
+            connection.execute(_insert_sql(table, width, len(values) // width), values)
+    connection.execute("COMMIT")
+
+
+def _batches(rows: Iterable[Rows], widths: dict[str, int]) -> Iterator[tuple[str, Sequence[Any]]]:
+    waiting: dict[str, list[Any]] = defaultdict(list)
+    for table, some in rows:
+        values, width = waiting[table], widths[table]
+        full = width * min(_ROWS_PER_INSERT, _VARIABLE_LIMIT // width)
+        values += chain.from_iterable(some)
+        sent = len(values) - len(values) % full
+        for start in range(0, sent, full):
+            yield table, values[start : start + full]
+        del values[:sent]
+    yield from ((table, values) for table, values in waiting.items() if values)
+
+
+def _insert_sql(table: str, width: int, count: int) -> str:
+    row = f"({','.join('?' * width)})"
+    return f"INSERT INTO {quoted(table)} VALUES {','.join([row] * count)}"

@@ -1,1 +1,0 @@
-"""Finding input files, unpacking them, and telling which partitions they feed."""

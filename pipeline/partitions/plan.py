@@ -1,0 +1,212 @@
+"""From the files and folders that a user names to the partitions that they feed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from netstrata.pipeline.core import http, manifest, words
+from netstrata.pipeline.core.digests import Digest
+from netstrata.pipeline.core.errors import (
+    NetstrataError,
+    Unrecognised,
+    UsageError,
+    damaged_input,
+    explained,
+)
+from netstrata.pipeline.core.times import is_asked, period_range, ranges_text
+from netstrata.pipeline.database import dump
+from netstrata.pipeline.partitions.partition import DATABASE_SUFFIX, Partition, stages_folder
+from netstrata.pipeline.partitions.remote import RemoteFile
+from netstrata.pipeline.partitions.source import Input, Source
+from netstrata.pipeline.partitions.survey import survey
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.stores import index, open_mirror
+
+_OUTPUTS = (DATABASE_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
+
+
+@dataclass
+class Share:
+    """What a partition gets. A damaged file that is named for it fails it."""
+
+    inputs: list[Input] = field(default_factory=list)
+    damaged: dict[Path, str] = field(default_factory=dict)
+    remote: list[RemoteFile] = field(default_factory=list)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(map(str, [*(each.path for each in self.inputs), *self.damaged, *self.remote]))
+
+
+@dataclass
+class Plan:
+    data: Path
+    sources: list[Source]  # those asked for. None means all
+    periods: list[str] | None  # the months or the days asked for
+    shares: dict[Partition, Share] = field(default_factory=lambda: defaultdict(Share))
+    problems: list[str] = field(default_factory=list)  # with files that name no partition
+    passed_over: list[str] = field(default_factory=list)  # files in folders, of no source
+
+    @classmethod
+    def selecting(cls, data: Path, source: str, months: str, days: str = "") -> "Plan":
+        named = list(dict.fromkeys(map(registry.source_named, words.split(source))))
+        return cls(data, named, period_range(months, days))
+
+    def narrowed(self, origin: str | None = None) -> "Plan":
+        """Only the source and periods asked for. An `origin` should have each of those periods."""
+        offered = sorted(
+            (p for p in self.shares if p.source in (self.sources or registry.SOURCES)), key=str
+        )
+        chosen = [p for p in offered if is_asked(p.period, self.periods)]
+        self.shares = {partition: self.shares[partition] for partition in chosen}
+        lacking = [
+            period
+            for period in (self.periods or () if origin else ())
+            if not any(is_asked(p.period, [period]) for p in chosen)
+        ]
+        has_gaps = lacking and any(each.is_continuous for each in self.sources or registry.SOURCES)
+        if origin and (has_gaps or not chosen):
+            has = ranges_text(p.period[:7] for p in offered if p.period[0].isdigit())
+            names = ", ".join(source.name for source in self.sources)
+            what = " ".join(filter(None, [names, ranges_text(lacking)]))
+            offer = f" It has {has}." if has else ""
+            self.problems.append(f"{origin} has nothing of {what or 'any source'}.{offer}")
+        return self
+
+    def add(self, given: Path) -> None:
+        if given.is_dir():
+            with explained(given):
+                for path in _files_in(given, stages_folder(self.data).resolve()):
+                    self._add_file(path, is_named=False)
+        elif given.is_file():
+            self._add_file(given, is_named=True)
+        elif given.exists():
+            raise UsageError(
+                f"{given} is not a file or a folder. Save its content to a file first."
+            )
+        else:
+            self._add_deleted(given)
+
+    def _add_file(self, path: Path, is_named: bool) -> None:
+        try:
+            with explained(path), damaged_input(path):
+                assumed = self.sources[0] if is_named and len(self.sources) == 1 else None
+                finding = survey(path, self.data, assumed)
+        except NetstrataError as error:
+            if claimed := self._claimed(path):
+                self.shares[claimed].damaged[path] = str(error)
+            elif is_named or not isinstance(error.__cause__, Unrecognised) or _has_known_name(path):
+                self.problems.append(str(error))
+            else:
+                self.passed_over.append(f"{path}: {error.__cause__}")
+            return
+        source = registry.source_named(finding.source)
+        for period, content in finding.periods.items():
+            only = None if finding.is_whole else period
+            part = Input(path, finding.file, content, only, is_private=finding.is_private)
+            self.shares[Partition(self.data, source, period)].inputs.append(part)
+
+    def _add_deleted(self, path: Path) -> None:
+        """An archive that was built and then deleted still stands for what it held."""
+        partition = self._claimed(path)
+        known = partition and partition.read_manifest()
+        if not (partition and known and (sha256 := known.history.input_names.get(path.name))):
+            raise UsageError(f"{path} does not exist.")
+        for report in known.identity.inputs:
+            if report.sha256 == sha256:
+                file = Digest(sha256, report.size)
+                self.shares[partition].inputs.append(Input(path, file, file, None))
+
+    def _claimed(self, path: Path) -> Partition | None:
+        for source in registry.SOURCES:
+            if period := source.claims(path):
+                return Partition(self.data, source, period)
+        return None
+
+
+def plan(
+    paths: Iterable[str], data: Path, source: str = "", months: str = "", days: str = ""
+) -> Plan:
+    """With no paths, the partitions that the data folder has."""
+    result = Plan.selecting(data, source, months, days)
+    for path in (paths := list(paths)):
+        if http.is_url(path):
+            raise UsageError("An input is a local file. To fetch, give --months and no input.")
+        result.add(Path(path))
+    if not paths:
+        kept = [
+            Partition(data, each, p) for each in registry.SOURCES for p in each.kept_periods(data)
+        ]
+        result.shares = {partition: Share() for partition in [*registry.partitions_in(data), *kept]}
+    return result.narrowed()
+
+
+def sources_to_fetch(asked: Plan, has_months: bool, options: Mapping[str, str]) -> list[Source]:
+    """None where a call without inputs means what the data folder has."""
+    picked = {
+        source: option
+        for source in registry.SOURCES
+        for option in source.fetch_options
+        if option.picks_source and options[option.name]
+    }
+    for source, option in picked.items():
+        if not asked.periods or source not in (asked.sources or picked):
+            raise UsageError(
+                f"--{option.name} chooses what to fetch of {source.name}. It needs --days or "
+                "--months, and no input or other --source."
+            )
+    if asked.sources and asked.periods:  # who keeps an archive of a source means that one
+        return [
+            source
+            for source in asked.sources
+            if source in picked or (source.fetch_options and not source.kept_periods(asked.data))
+        ]
+    usual = [each for each in registry.SOURCES if each.is_fetched_by_default(options)]
+    return list(picked) or (usual if has_months else [])
+
+
+def plan_fetch(asked: Plan, sources: Sequence[Source], options: Mapping[str, str]) -> Plan:
+    if not any(source.is_continuous for source in sources):
+        asked.sources = list(sources)
+    for source in sources:
+        for period, remote in source.remote_files(asked.periods or [], options).items():
+            asked.shares[Partition(asked.data, source, period)].remote = remote
+    origins = {options[source.fetch_options[0].name] for source in sources}
+    return asked.narrowed(origin=" or ".join(sorted(origins)))
+
+
+def plan_pull(url: str, data: Path, source: str, months: str, days: str = "") -> Plan:
+    result = Plan.selecting(data, source, months, days)
+    for key in index.manifest_keys(open_mirror(url)):
+        try:
+            name = Path(key).name.removesuffix(manifest.SUFFIX)
+            result.shares[registry.partition_named(data, name)] = Share()
+        except UsageError:
+            result.passed_over.append(f"{key}: this netstrata does not know its source")
+    return result.narrowed(origin=url)
+
+
+def _files_in(folder: Path, stages: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    seen = {stages}
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        place = Path(parent)
+        if place.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(place.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if not name.startswith(".") and not name.endswith(_OUTPUTS):
+                path = place / name
+                if path.is_file() or not path.exists():  # a broken link is reported, a pipe is not
+                    yield path
+
+
+def _has_known_name(path: Path) -> bool:
+    tails = ("/".join(path.parts[-depth:]) for depth in (1, 3, 4))
+    return any(source.public_name.fullmatch(tail) for tail in tails for source in registry.SOURCES)

@@ -1,0 +1,97 @@
+"""Lines of addresses in, and lines of CSV out: one for each, as soon as it has arrived."""
+
+import csv
+import io
+import re
+from codecs import getincrementaldecoder
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.spreadsheets import FORMULA_START
+from netstrata.pipeline.sources.rdns.formats import ADDRESS
+from netstrata.pipeline.sources.rdns.lookup.owners import Owner, Owners
+from netstrata.pipeline.sources.rdns.sheets import PADDING
+from netstrata.pipeline.sources.rdns.terms import is_ipv6
+
+_READ_BYTES = 4 << 20
+_FORMULA = re.compile(FORMULA_START)
+
+
+def arrivals(stream: io.BufferedIOBase) -> Iterator[list[str]]:
+    """The whole lines that are there at each read, which waits only while there is nothing."""
+    decoder = io.IncrementalNewlineDecoder(getincrementaldecoder("utf-8-sig")("replace"), True)
+    rest = ""
+    while chunk := stream.read1(_READ_BYTES):
+        if b"\0" in chunk or len(rest) > _READ_BYTES:
+            raise NetstrataError(
+                "Standard input is not lines of UTF-8 text. Unpack it, or convert it from UTF-16."
+            )
+        *lines, rest = (rest + decoder.decode(chunk)).split("\n")
+        if lines:
+            yield lines
+    if rest := rest + decoder.decode(b"", final=True):
+        yield [rest.removesuffix("\n")]
+
+
+class Answers:
+    def __init__(self, owners: Owners, details: bool, output: IO[bytes]) -> None:
+        self._owners, self._details, self._output = owners, details, output
+        self._columns = Owner._fields if details else Owner._fields[:1]
+        self._lines = 0
+        self._unreadable = 0
+        self._first_unreadable = ""
+        self._send(",".join(("address", *self._columns)) + "\n")
+
+    def write(self, lines: Sequence[str]) -> None:
+        if not self._lines and ADDRESS.place_in(lines[:1]) is not None:  # a header
+            self._lines, lines = 1, lines[1:]
+        at_once = self._owners.prefers_arrays(len(lines))
+        self._send(self._at_once(lines) if at_once else self._singly(lines))
+        self._lines += len(lines)
+
+    def finish(self) -> None:
+        if self._unreadable:
+            more = f", nor are {self._unreadable - 1:,} more lines" * (self._unreadable > 1)
+            raise NetstrataError(
+                f"{self._first_unreadable} is not an IP address{more}. Give one address on each "
+                "line, and nothing else. All other lines were answered."
+            )
+
+    def _singly(self, lines: Sequence[str]) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        for place, line in enumerate(lines):
+            address, owner = line.strip(PADDING), None
+            try:
+                owner = self._owners.one(address)
+            except UsageError:
+                self._note_unreadable(place, address)
+            cells = (address, *(owner or ("", "", ""))[: len(self._columns)])
+            writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+        return text.getvalue()
+
+    def _at_once(self, lines: Sequence[str]) -> str:
+        import polars as pl
+
+        from netstrata.pipeline.sources.rdns.lookup.arrays import numbers_of
+
+        addresses = pl.Series("address", lines, pl.String).str.strip_chars(PADDING)
+        numbers = numbers_of(addresses)
+        for place in numbers.is_null().arg_true():
+            if not is_ipv6((address := lines[place].strip(PADDING)).strip()):
+                self._note_unreadable(place, address)
+        found = self._owners.of_numbers(numbers, self._details)
+        found.insert_column(0, addresses.replace("", None))
+        inert = found.select(pl.all().str.replace(FORMULA_START, "'$0"))
+        return inert.write_csv(include_header=False)
+
+    def _note_unreadable(self, place: int, text: str) -> None:
+        if text:  # an empty line gets an empty row, so that the output lines up with the input
+            self._unreadable += 1
+            line = self._lines + place + 1
+            self._first_unreadable = self._first_unreadable or f"Line {line:,}: {text[:60]!r}"
+
+    def _send(self, text: str) -> None:
+        self._output.write(text.encode())
+        self._output.flush()

@@ -1,0 +1,1 @@
+"""The charts of chosen bridges and of all bridges."""

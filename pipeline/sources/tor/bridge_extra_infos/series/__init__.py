@@ -1,0 +1,1 @@
+"""Daily figures of chosen bridges, and the estimate for all bridges."""

@@ -1,0 +1,100 @@
+"""Which of CollecTor's files make up a month, from its index."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+
+import msgspec
+
+from netstrata.pipeline.core import http
+from netstrata.pipeline.core.compression import decompressed
+from netstrata.pipeline.core.digests import Digest
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, NotFound
+from netstrata.pipeline.partitions.options import Option
+from netstrata.pipeline.partitions.remote import RemoteFile, once_a_run
+from netstrata.pipeline.partitions.source import Source
+
+OPTION = Option(
+    "collector",
+    "URL",
+    "Where Tor's archives are fetched from.",
+    "https://collector.torproject.org",
+    spelt=http.base_url,
+    envvar="NETSTRATA_COLLECTOR",
+)
+
+_INDEX_LIMIT = 64 << 20  # unpacked; it was 2 MB in 2022
+_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_LATE = timedelta(days=7)
+
+
+class _File(msgspec.Struct):
+    path: str
+    size: int
+    last_modified: str = ""
+    types: list[str] = []
+    first_published: str = ""
+    last_published: str = ""
+    sha256: bytes = b""  # base64 in the index
+
+
+class _Folder(msgspec.Struct):
+    path: str
+    files: list[_File] = []
+    directories: list["_Folder"] = []
+
+
+def listing(url: str, source: Source) -> dict[str, list[RemoteFile]]:
+    """Each month's archive and recent files."""
+    base, found = http.base_url(url), defaultdict(list)
+    for folders, file in _files(_index(base), ()):
+        months = _months(source, folders, file)
+        if months and len(file.sha256) == 32 and all(map(_NAME.fullmatch, [*folders, file.path])):
+            remote = RemoteFile(
+                "/".join([base, *folders, file.path]), Digest(file.sha256.hex(), file.size)
+            )
+            for month in months:
+                found[month].append(remote)
+    return dict(found)
+
+
+@once_a_run
+def _index(base: str) -> _Folder:
+    url = f"{base}/index/index.json"
+    try:
+        try:
+            packed = http.read(f"{url}.xz", _INDEX_LIMIT)
+        except NotFound:
+            packed = http.read(url, _INDEX_LIMIT)
+        content = b""
+        for block in decompressed([packed]):
+            if len(content := content + block) > _INDEX_LIMIT:
+                raise DamagedError(f"it unpacks to over {_INDEX_LIMIT >> 20} MiB")
+        return msgspec.json.decode(content, type=_Folder)
+    except (DamagedError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise NetstrataError(
+            f"{url} is not CollecTor's index ({error}). Check --collector."
+        ) from error
+
+
+def _files(folder: _Folder, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _File]]:
+    yield from ((above, file) for file in folder.files)
+    for inner in folder.directories:
+        yield from _files(inner, (*above, inner.path))
+
+
+def _months(source: Source, folders: Sequence[str], file: _File) -> set[str]:
+    if folders[:1] == ("archive",):
+        match = re.fullmatch(rf"{source.name}-({source.period_pattern})\.tar(\.\w+)?", file.path)
+        return {match[1]} if match else set()
+    is_ours = any(kind.partition(" ")[0] in (source.name, *source.aliases) for kind in file.types)
+    if folders[:1] != ("recent",) or not is_ours:
+        return set()
+    # A recent file stands in for its last few days only. Some repeat years, which archives have.
+    try:
+        written = date.fromisoformat(file.last_modified[:10])
+    except ValueError:
+        return set()
+    months = {f"{written - _LATE:%Y-%m}", f"{written:%Y-%m}"}
+    return {m for m in months if file.first_published[:7] <= m <= (file.last_published[:7] or m)}

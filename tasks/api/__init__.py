@@ -1,0 +1,5 @@
+"""One module for each function at the top of the `netstrata` package."""
+
+from os import PathLike
+
+Place = str | PathLike[str]

@@ -1,0 +1,24 @@
+"""`netstrata build`."""
+
+from typing import Any
+
+import click
+
+from netstrata.tasks.cli import options
+
+
+@click.command(cls=options.WithSourceOptions)
+@options.building
+def build(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
+    """Add archives, loose files or folders to SQLite databases.
+
+    \b
+    netstrata build bridge-extra-infos-2022-10.tar.xz
+    netstrata build recent/ metrics.log --bridges snowflake
+    netstrata build --months 2024-01..2024-06 --source snowflakes
+    netstrata build --days 2024-01-01..2024-01-31 --country ir
+    """
+    from netstrata.tasks.cli.runner import run_and_report
+    from netstrata.tasks.wrappers import Build
+
+    run_and_report(Build(**options.given(**parameters)), workers, scheduler, as_json)

@@ -1,0 +1,39 @@
+"""The command that says whose network an address is in."""
+
+import io
+import sys
+from typing import cast
+
+import click
+
+from netstrata.pipeline.core.errors import UsageError
+from netstrata.tasks.cli import options
+
+
+@click.command()
+@click.argument("addresses", nargs=-1, metavar="[ADDRESS]...")
+@options.data_or_database
+@click.option("--scan", default="", metavar="DAY", help="Only this one: 2020-12-30, or undated.")
+@click.option("--details", is_flag=True, help="Add each answer's basis and scan.")
+def lookup(addresses: tuple[str, ...], data: str, scan: str, details: bool) -> None:
+    """Print the owner of each address as CSV, from the reverse DNS scans that were built.
+
+    With no ADDRESS, this reads one from each line of standard input. A miss has an empty stub.
+
+    \b
+    netstrata lookup 104.197.172.33 1.0.0.1 --details
+    cut -d' ' -f1 access.log | netstrata lookup > owners.csv
+    """
+    from netstrata.pipeline.sources.rdns.lookup.answers import Answers, arrivals
+    from netstrata.pipeline.sources.rdns.lookup.owners import Owners
+
+    given = () if addresses == ("-",) else addresses
+    if not addresses and sys.stdin.isatty():
+        raise UsageError("Name the addresses to look up, or pipe them in, one on each line.")
+    with Owners(data, scan) as owners:
+        for address in given:  # a wrong call prints no answers
+            owners.one(address)
+        answers = Answers(owners, details, sys.stdout.buffer)
+        for lines in [given] if given else arrivals(cast(io.BufferedIOBase, sys.stdin.buffer)):
+            answers.write(lines)
+        answers.finish()

@@ -1,0 +1,46 @@
+"""`netstrata merge`."""
+
+from pathlib import Path
+
+import click
+
+from netstrata.tasks.cli import options
+
+
+@click.command()
+@click.argument("out", metavar="OUT.sqlite3", type=click.Path(path_type=Path))
+@click.argument(
+    "dumps", metavar="DUMP...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--after",
+    metavar="FILE.sql",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="SQL to run last, in the same transaction.",
+)
+@options.as_json
+def merge(out: Path, dumps: tuple[Path, ...], after: Path | None, as_json: bool) -> None:
+    """Combine dumps, or folders of them, into one new or existing database.
+
+    \b
+    netstrata merge snowflakes.sqlite3 data/snowflakes
+    netstrata merge all.sqlite3 dumps/2024-1*/*.sql.zst --after recount.sql
+    """
+    from netstrata.pipeline.database.merge.dumps import merge_dumps
+    from netstrata.tasks import events
+    from netstrata.tasks.cli import output
+    from netstrata.tasks.cli.bars import progress_bars
+
+    with (
+        events.recording() as journal,
+        progress_bars(journal, 1, "merge"),
+        events.reporting(out.name, "merge") as reporter,
+    ):
+        merged = merge_dumps(out, dumps, after, reporter.progress)
+    if as_json:
+        output.print_json(merged)
+    else:
+        rows = [(table, f"{count:,}") for table, count in merged.rows.items()]
+        output.print_table(("table", "rows"), rows, right=["rows"])
+    already = f", {merged.already_there:,} of which it already had" if merged.already_there else ""
+    output.say(f"{out} holds the {output.counted(merged.dumps, 'dump')}{already}.")

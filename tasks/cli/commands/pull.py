@@ -1,0 +1,28 @@
+"""`netstrata pull`."""
+
+from typing import Any
+
+import click
+
+from netstrata.tasks.cli import options
+
+
+@click.command()
+@click.argument("store")
+@options.data()
+@options.selection
+@options.scheduling
+@options.as_json
+def pull(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
+    """Download, verify and restore published partitions.
+
+    STORE is s3://BUCKET/PREFIX, a folder, or the URL of a web server's copy of one.
+
+    \b
+    netstrata pull s3://their-bucket/tor --months 2024-01..2024-06
+    netstrata pull https://example.org/tor --source snowflakes
+    """
+    from netstrata.tasks.cli.runner import run_and_report
+    from netstrata.tasks.wrappers import Pull
+
+    run_and_report(Pull(**parameters), workers, scheduler, as_json)

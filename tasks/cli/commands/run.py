@@ -1,0 +1,29 @@
+"""`netstrata run`."""
+
+from typing import Any
+
+import click
+
+from netstrata.tasks.cli import options
+
+
+@click.command(cls=options.WithSourceOptions)
+@options.building
+@options.to
+@click.option("--to-private", metavar="STORE", help="Another store, for OONI's raw streams.")
+@options.compression_level
+def run(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
+    """Build, dump and verify, and upload when a store is given.
+
+    With no INPUT, this fetches --months from CollecTor, or else finishes the data folder.
+
+    \b
+    netstrata run archives/ --to s3://my-bucket/tor
+    netstrata run --months previous..current --drop-raw --to /srv/datasets
+    """
+    from netstrata.tasks.cli.runner import run_and_report
+    from netstrata.tasks.wrappers import Run
+
+    run_and_report(
+        Run(**options.given(**parameters, shared=bool(scheduler))), workers, scheduler, as_json
+    )

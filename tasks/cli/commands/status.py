@@ -1,0 +1,57 @@
+"""`netstrata status`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.tasks.cli import options
+
+
+@click.command()
+@options.inputs
+@options.data()
+@options.selection
+@options.to
+@options.as_json
+def status(
+    inputs: tuple[str, ...], data: str, source: str, months: str, days: str, to: str, as_json: bool
+) -> None:
+    """Show which partitions exist, and which are stale or missing.
+
+    A partition is stale when an INPUT has something that it lacks, or its format is an older one.
+
+    \b
+    netstrata status
+    netstrata status archives/ --to s3://my-bucket/tor
+    """
+    from netstrata.pipeline.partitions import housekeeping
+    from netstrata.pipeline.partitions.plan import plan
+    from netstrata.pipeline.steps import Job
+    from netstrata.pipeline.stores import open_store
+    from netstrata.tasks.cli import output
+
+    if to:
+        open_store(to).check_usable(Path(data))
+    found = plan(inputs, Path(data), source, months, days)
+    if not found.shares and not found.problems:
+        raise NetstrataError(
+            f"{data} has no such partitions. Build some with `netstrata build ARCHIVE`, or name "
+            "another folder with --data."
+        )
+    statuses = [
+        housekeeping.status(Job(partition, share.paths, typed=None, store=to or None))
+        for partition, share in found.shares.items()
+    ]
+    gaps = housekeeping.gaps(found.shares, found.periods)
+    if as_json:
+        missing = [str(partition) for partition in gaps]
+        output.print_json({"partitions": statuses, "gaps": missing, "problems": found.problems})
+    else:
+        output.print_statuses(statuses)
+    output.say_gaps(gaps)
+    output.say_problems(statuses, found)
+    is_complete = all(each.state == "uploaded" if to else each.is_good for each in statuses)
+    if not is_complete or found.problems or (found.periods and gaps):
+        sys.exit(1)

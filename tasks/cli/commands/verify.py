@@ -1,0 +1,23 @@
+"""`netstrata verify`."""
+
+import click
+
+from netstrata.tasks.cli import options
+
+
+@click.command()
+@click.argument("place", metavar="PATH_OR_STORE")
+@options.selection
+@options.as_json
+def verify(place: str, source: str, months: str, days: str, as_json: bool) -> None:
+    """Restore dumps and check them against their manifests.
+
+    PATH_OR_STORE is a store, a data folder, or one dump or manifest.
+
+    \b
+    netstrata verify data
+    netstrata verify s3://my-bucket/tor --months 2022-10
+    """
+    from netstrata.tasks.cli.auditing import audit_and_report
+
+    audit_and_report(place, source, months, days, as_json)

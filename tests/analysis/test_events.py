@@ -1,0 +1,119 @@
+"""Sharp drops and rises, and all that must not be taken for one."""
+
+from random import Random
+
+import pytest
+
+from netstrata import series
+from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_02
+from tests.helpers.figures import at, build, columns, date, entry, report, status
+from tests.helpers.samples import FINGERPRINT, loose
+
+DAYS = range(1, 81)
+USUAL = {"ru": 20_000, "ir": 10_000, "us": 5_000, "de": 5_000, "na": 30}
+
+
+def reports(change=lambda day, country: 1, days=DAYS, usual=USUAL, **options):
+    random = Random(1)
+    for day in days:
+        counts = {c: n * change(day, c) * random.uniform(0.9, 1.1) for c, n in usual.items()}
+        yield report(day, **{c: round(n) for c, n in counts.items()}, **options)
+
+
+def events(*descriptors, **options):
+    build(loose("in", *descriptors))
+    return (
+        series("events", **options).select("date", "country", "transport", "event").cast(str).rows()
+    )
+
+
+def during(first, last, factor, where=("ir",)):
+    return lambda day, country: factor if first <= day <= last and country in where else 1
+
+
+def test_a_block_is_one_event_with_its_figures(cli):
+    build(loose("in", *reports(during(30, 33, 0.1))))
+    result = cli("series", "events")
+    assert result.stdout.startswith(
+        "date,bridges,country,transport,event,days,users,expected,change,partial\n"
+    )
+    assert columns(
+        result, "date", "bridges", "country", "transport", "event", "days", "partial"
+    ) == [(date(30), "snowflake", "ir", "", "drop", "4", "false")]
+    [figures] = columns(result, "users", "expected", "change")
+    assert list(map(int, figures)) == pytest.approx([100, 1000, -90], rel=0.15)
+    assert cli("series", "events", "--days", date(30)).stdout == result.stdout
+    assert columns(cli("series", "events", "--months", "2022-11"), "date") == []
+
+
+def test_a_total_block_and_its_lifting_are_both_found():
+    assert events(*reports(during(30, 59, 0))) == [
+        (date(30), "ir", None, "drop"),
+        (date(60), "ir", None, "rise"),
+    ]
+
+
+def test_a_surge_in_one_country_is_no_drop_in_the_others():
+    found = events(*reports(during(30, 33, 30, ["ru"])))
+    assert [event for event in found if event[1]] == [(date(30), "ru", None, "rise")]
+
+
+def test_what_happens_everywhere_is_the_transports_event_and_no_countrys():
+    assert events(*reports(during(30, 33, 0.1, USUAL))) == [(date(30), None, "snowflake", "drop")]
+
+
+def test_one_transport_blocked_in_one_country_is_found_beside_a_larger_one():
+    small = {country: count // 10 for country, count in USUAL.items()}
+    obfs4 = reports(during(30, 33, 0), usual=small, of=FINGERPRINT, via="obfs4")
+    assert events(*reports(), *obfs4, bridges="all") == [(date(30), "ir", "obfs4", "drop")]
+
+
+def test_small_counts_raise_nothing():
+    assert events(*reports(during(30, 33, 0, ["na"]))) == []
+
+
+def test_a_bridge_that_stops_naming_countries_raises_nothing():
+    unnamed = reports(days=range(30, 34), dirreq_v3_reqs="")
+    assert events(*reports(days=[*range(1, 30), *range(34, 50)]), *unnamed) == []
+
+
+@pytest.mark.parametrize(
+    "lost", [(30, 30), (30, 36), (30, 44), (25, 60), (30, 80), (1, 40), (5, 30), (78, 80)]
+)
+@pytest.mark.parametrize("others_too", [False, True])
+def test_missing_reports_raise_nothing_even_of_a_countrys_only_bridge(lost, others_too):
+    kept = [day for day in DAYS if not lost[0] <= day <= lost[1]]
+    only_bridge = reports(days=kept, usual={"tm": 90_000, "ru": 90_000}, of=SNOWFLAKE_02)
+    others = [day for day in DAYS if day in kept or not others_too or day > lost[0] + 13]
+    assert events(*reports(days=others), *only_bridge) == []
+
+
+def test_a_block_is_found_while_half_of_the_instances_are_silent(cli):
+    change = during(30, 33, 0, ["ir"])
+    small = {country: count // 2 for country, count in USUAL.items()}
+    silent = reports(change, [*range(1, 28), *range(35, 50)], small, by="flakey2")
+    build(loose("in", *reports(change, range(1, 50)), *silent))
+    assert columns(cli("series", "events"), "date", "country", "partial") == [
+        (date(30), "ir", "true")
+    ]
+
+
+def test_missing_statuses_raise_nothing_and_are_made_up_for():
+    descriptors = [
+        report(
+            day,
+            ru=9000,
+            ir=100 if day == 20 else 9000,
+            dirreq_write_history=f"{at(day + 1)} (86400 s) 9",
+        )
+        for day in range(1, 25)
+    ]
+    running = [entry(f"{number:040x}") for number in range(4)]
+    statuses = [
+        status(at(day, hour), *running)
+        for day in range(1, 25)
+        for hour in range(8 if day in (15, 20) else 24)
+    ]
+    build(loose("descriptors", *descriptors), loose("statuses", *statuses))
+    found = series("events").select("bridges", "country", "users", "expected", "partial")
+    assert found.rows() == [("all", "ir", 40, 3600, True), ("snowflake", "ir", 10, 900, False)]

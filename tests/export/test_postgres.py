@@ -1,0 +1,124 @@
+"""Exports into a real PostgreSQL."""
+
+import sqlite3
+from datetime import date, datetime
+from pathlib import Path
+
+import psycopg
+
+from tests.conftest import SECRET_KEY
+from tests.helpers import figures, scans
+from tests.helpers.probes import measurement
+from tests.helpers.samples import BRIDGES, FINGERPRINT, descriptor, loose, window
+from tests.helpers.support import query
+
+
+def ask(url, sql):
+    with psycopg.connect(url) as connection:
+        cursor = connection.execute(sql)
+        return cursor.fetchall() if cursor.description else None
+
+
+def test_every_table_arrives_typed_and_a_repeat_changes_nothing(cli, postgres):
+    odd = 'a,"b"\n\\.\n\\N\'); DROP TABLE x; -- é'
+    cli("build", loose("a", descriptor()), loose("b", window()), loose("c", measurement(input=odd)))
+    for _ in range(2):
+        assert "CC BY-NC-SA" in cli("export", "--to", postgres).stderr
+        assert ask(
+            postgres,
+            "SELECT measurement_start_time, input, failure, blocking_score FROM ooni_measurements",
+        ) == [(datetime.fromisoformat("2024-01-01 12:00"), odd, None, 0)]
+        assert ask(postgres, "SELECT fingerprint FROM bridge_extra_infos_descriptors") == [
+            (bytes.fromhex(FINGERPRINT),)
+        ]
+        sql = "SELECT * FROM {}country_reqs ORDER BY 1"
+        assert ask(postgres, sql.format("bridge_extra_infos_")) == query(BRIDGES, sql.format(""))
+        assert ask(postgres, "SELECT count(*), count(type) FROM snowflakes_proxy_type") == [(3, 2)]
+
+
+def test_exports_add_up_and_only_replace_shrinks(cli, postgres):
+    cli(
+        "build",
+        loose("in", measurement(), measurement(cc="RU"), measurement("2024-01-02 00:00:00")),
+    )
+    export = ("export", "ooni-reports-by-country", "--to", postgres)
+    for choice in (["--country", "ru"], ["--country", "ir"], ["--days", "2024-01-02"]):
+        cli(*export, *choice)
+    assert ask(postgres, "SELECT * FROM ooni_reports_by_country ORDER BY 1, 2") == [
+        (date(2024, 1, 1), "IR", 1),
+        (date(2024, 1, 1), "RU", 1),
+        (date(2024, 1, 2), "IR", 1),
+    ]
+    for day in ("2024-01-01", "2024-01-02"):
+        cli("export", "measurements", "--to", postgres, "--days", day)
+    assert ask(postgres, "SELECT count(*) FROM ooni_measurements") == [(3,)]
+    cli(*export, "--country", "ru", "--replace")
+    assert ask(postgres, "SELECT country FROM ooni_reports_by_country") == [("RU",)]
+
+
+def test_a_table_and_a_series_never_share_a_name(cli, postgres):
+    cli("build", loose("in", measurement()))
+    cli("export", "ooni-reports-by-country", "reports", "--to", postgres)
+    assert len(ask(postgres, "SELECT 1 FROM pg_tables WHERE tablename LIKE '%reports%'")) == 2
+
+
+def test_a_restated_interval_replaces_all_of_its_rows(cli, postgres):
+    for name, changes in (
+        ("a", {}),
+        ("b", {"published": "2022-10-10 19:00:00", "bridge_ip_transports": ""}),
+    ):
+        cli("build", loose(name, descriptor(**changes)))
+        cli("export", "transport_ips", "--to", postgres)
+        assert len(ask(postgres, "SELECT 1 FROM bridge_extra_infos_transport_ips")) == (
+            2 if name == "a" else 0
+        )
+
+
+def test_other_columns_and_other_peoples_tables_are_left_alone(cli, postgres):
+    cli("build", loose("in", figures.report(1, ru=100)))
+    export = ("export", "userstats-bridge-transport-multi", "--to", postgres)
+    cli(*export)
+    assert "--replace" in cli(*export, "--by-instance", status=1).stderr
+    cli(*export, "--by-instance", "--replace")
+    ask(postgres, "CREATE TABLE bridge_extra_infos_dir_reqs AS SELECT 1 AS reqs, 2 AS interval")
+    assert (
+        "did not make" in cli("export", "dir_reqs", "--to", postgres, "--replace", status=1).stderr
+    )
+    assert ask(postgres, "SELECT * FROM bridge_extra_infos_dir_reqs") == [(1, 2)]
+
+
+def test_a_database_of_any_schema_and_a_failure_that_changes_nothing(cli, postgres):
+    with sqlite3.connect("posts.db") as database:
+        database.executescript(
+            """CREATE TABLE "my ""posts"" %s" (id INTEGER PRIMARY KEY, "end", n NUMERIC, b BLOB, e TEXT);
+            INSERT INTO "my ""posts"" %s" VALUES (1, 'x', 1, x'', ''), (2, 5, 1.5, NULL, NULL);"""
+        )
+    export, rows = (
+        ("export", "--data", "posts.db", "--to", postgres),
+        [(1, "x", 1, b"", ""), (2, "5", 1.5, None, None)],
+    )
+    cli(*export)
+    query(Path("posts.db"), """UPDATE "my ""posts"" %s" SET e = char(97, 0, 98)""")
+    assert "is as it was" in cli(*export, "--replace", status=1).stderr
+    assert ask(postgres, 'SELECT * FROM "my ""posts"" %s" ORDER BY 1') == rows
+
+
+def test_the_password_comes_from_libpqs_places_only(cli, postgres, monkeypatch):
+    cli("build", loose("in", window()))
+    monkeypatch.setenv("PGPASSFILE", "pgpass"), monkeypatch.delenv("PGPASSWORD")
+    assert "password" in cli("export", "--to", postgres, status=1).stderr
+    for url in (postgres.replace("@", f":{SECRET_KEY}@"), f"{postgres}?password={SECRET_KEY}"):
+        assert SECRET_KEY not in cli("export", "--to", url, status=2).stderr
+    loose("pgpass", f"*:*:*:me:{SECRET_KEY}\n").chmod(0o600)
+    cli("export", "--to", postgres)
+
+
+def test_a_scan_replaces_the_one_before_and_is_searched_by_its_index(cli, postgres):
+    for data, first in (("old", 0), ("new", 1)):
+        names = [(address, f"a.{data}.com") for address in range(first, 9000, 2)]
+        cli("build", scans.write(f"{data}.json", names), "--data", data)
+        cli("export", "ip_ranges", "--data", data, "--to", postgres)
+    assert ask(postgres, "SELECT DISTINCT domain_stub FROM rdns_ip_ranges") == [("new",)]
+    search = "SELECT * FROM rdns_ip_ranges WHERE start <= '0.0.1.2'::inet - '0.0.0.0' ORDER BY start DESC LIMIT 1"
+    assert ask(postgres, search) == [("new", 257, 257)]
+    assert "Index Only Scan" in str(ask(postgres, f"EXPLAIN {search}"))

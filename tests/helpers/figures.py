@@ -1,0 +1,84 @@
+"""Small worlds of reports, and the rows that series make of them."""
+
+import csv
+import io
+import shutil
+from base64 import b64encode
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from netstrata.pipeline.core.progress import silent
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.partitions.plan import plan
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
+from netstrata.pipeline.steps import BUILD, FACTOR, PARSE, Job
+from tests.helpers.samples import descriptor
+
+AUTHORITY = "BA" * 20
+
+
+def at(day, hours=0):
+    """A time, counted in days from 2022-10-01, which is day 1."""
+    return str(datetime.fromisoformat("2022-10-01") + timedelta(days=day - 1, hours=hours))
+
+
+def date(day):
+    return at(day)[:10]
+
+
+def report(day, hours=24, *, by="flakey1", of=SNOWFLAKE_01, length=86400, via="snowflake", **rest):
+    """A descriptor of requests that end at `hours` of `day`. `ru=100` gives that many."""
+    countries = {name: rest.pop(name) for name in list(rest) if len(name) == 2}
+    total = sum(countries.values())
+    lines = {
+        "extra_info": f"{by} {of}",
+        "published": at(day, hours + 1),
+        "dirreq_stats_end": f"{at(day, hours)} ({length} s)",
+        "dirreq_v3_resp": f"ok={total + 4}",
+        "dirreq_v3_reqs": ",".join(f"{code}={count + 4}" for code, count in countries.items()),
+        "bridge_ip_transports": f"{via}=12",
+        **dict.fromkeys(["write_history", "read_history", "bridge_stats_end", "bridge_ips"]),
+    }
+    return descriptor(**lines | rest)
+
+
+def entry(fingerprint, flags="Fast Running Valid", address="10.1.2.3"):
+    identity = b64encode(bytes.fromhex(fingerprint)).decode().rstrip("=")
+    return (
+        f"r Unnamed {identity} {'A' * 27} 2022-10-01 00:00:00 {address} 443 0\n"
+        f"s {flags}\nw Bandwidth=8\np reject 1-65535\n"
+    )
+
+
+def status(published, *entries):
+    return (
+        f"@type bridge-network-status 1.2\npublished {published}\n"
+        f"flag-thresholds enough-mtbf=1\nfingerprint {AUTHORITY}\n{''.join(entries)}"
+    )
+
+
+def build(*inputs, data="data", bridges="all"):
+    """`netstrata build` without Luigi, which tests that build hundreds of times cannot wait for."""
+    for partition, share in plan(map(str, inputs), Path(data)).shares.items():
+        for step in (PARSE, FACTOR, BUILD):
+            step.run(Job(partition, share.paths, {"bridges": bridges}), silent)
+    return Path(data)
+
+
+def merged(source, data="data", name="merged.sqlite3"):
+    first, *others = sorted(Path(data, source).glob("*.sqlite3"))
+    Path(name).parent.mkdir(exist_ok=True)
+    shutil.copyfile(first, name)
+    with sqlite.writing(Path(name)) as connection:
+        for other in others:
+            registry.source_named(source).merge(connection, other)
+    return Path(name)
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def columns(result, *names):
+    return [tuple(row[name] for name in names) for row in table(result.stdout)]

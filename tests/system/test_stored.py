@@ -1,0 +1,94 @@
+"""What earlier releases stored still opens, whole. `python -m tests.system.test_stored NAME` adds a set."""
+
+import json
+import shutil
+import sqlite3
+import sys
+from contextlib import chdir, closing
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from netstrata.pipeline.demo import statuses
+from tests.helpers import probes, scans
+from tests.helpers.samples import archive, descriptor, loose, window
+from tests.helpers.support import call, content, query
+
+STORED = Path(__file__).parents[1] / "stored"
+CARVE = ("carve", "posts.db", "--table", "posts", "--column", "at", "--date", "2024-10-01")
+
+
+def write_inputs():
+    loose("in/descriptor", descriptor()), loose("in/metrics.log", window())
+    archive("in/bridge-statuses-2022-10.tar", *islice(statuses("2022-10", 2, instances=0), 3))
+    loose("in/measurement", probes.measurement()), probes.report("in/report", probes.ENTRY)
+    scans.write(f"in/{scans.SCAN}.json", [(1, "a.example.org"), (3, "b.example.org")])
+    return "in", "--max-gap", "1"
+
+
+def rows_in(folder):
+    return {path.name: content(path) for path in sorted(Path(folder).glob("*/*.sqlite3"))}
+
+
+@pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda path: path.name)
+def rows(request):
+    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+    return json.loads(Path("rows.json").read_text())
+
+
+def test_a_store_is_pulled_whole(cli, rows):
+    cli("verify", "store")
+    cli("pull", "store", "--data", "pulled")
+    assert len(rows) == 6
+    assert rows_in("pulled") == rows
+
+
+def test_a_data_folder_is_read_and_takes_its_inputs_again(cli, rows):
+    data = ("--data", "kept")
+    cli("run", *data, "--to", "store")
+    assert "webext" in cli("series", "proxy-type", *data).stdout
+    assert "example,inferred" in cli("lookup", "0.0.0.2", "--details", *data).stdout
+    cli("run", *write_inputs(), *data, "--to", "store")
+    assert rows_in("kept") == rows
+
+
+def test_dumps_merge_with_new_ones_and_nothing_counts_twice(cli, rows):
+    cli("run", *write_inputs())
+    for name, tables in rows.items():
+        cli("merge", name, *Path().glob(f"[sd]*/*/{Path(name).stem}.*zst"))
+        assert content(Path(name)) == tables
+
+
+def test_a_carved_day_and_a_merged_database_open(cli, rows):
+    cli("verify", "dumps")
+    for merged in ("merged.sqlite3", "new.sqlite3"):
+        cli("merge", merged, "dumps")
+        assert query(Path(merged), "SELECT * FROM posts") == [(1, "2024-10-01T12:00:00Z", 0.1)]
+
+
+def test_a_newer_index_is_refused_and_left_alone(cli):
+    newer = loose("store/index.json", '{"format": 2}')
+    assert "Upgrade" in cli("run", loose("in", window()), "--to", "store", status=1).stderr
+    assert newer.read_text() == '{"format": 2}'
+
+
+def store_a_set(target):
+    with TemporaryDirectory() as folder, chdir(folder):
+        call("netstrata", "run", *write_inputs(), "--data", "kept", "--to", "store")
+        with closing(sqlite3.connect("posts.db")) as database:
+            database.executescript(
+                "CREATE TABLE posts (id INTEGER PRIMARY KEY, at, score);"
+                "INSERT INTO posts VALUES (1, '2024-10-01T12:00:00Z', 0.1)"
+            )
+        call("netstrata", *CARVE, "--out", "dumps")
+        call("netstrata", "merge", "merged.sqlite3", "dumps")
+        Path("rows.json").write_text(json.dumps(rows_in("kept"), indent=1) + "\n")
+        shutil.copytree(
+            ".", target, ignore=shutil.ignore_patterns("in", "posts.db", "stages", ".*")
+        )
+
+
+if __name__ == "__main__":
+    store_a_set(STORED / sys.argv[1])
