@@ -7,6 +7,8 @@ from random import Random
 
 from netstrata.pipeline.core.times import DAY, from_text
 
+DIRECT = "direct"  # in place of a transport, for those who connect to relays and use no bridge
+
 
 @dataclass(frozen=True)
 class _Spell:
@@ -39,6 +41,8 @@ class Story:
     changes: tuple[Change, ...] = ()
     outages: tuple[Outage, ...] = ()
     unrest: float = 0.0  # how far a country's users move from day to day and through the week
+    months: tuple[str, ...] = ()  # that its archives cover
+    probed_days: tuple[str, ...] = ()  # the fewer days of sources that have a partition a day
 
     def demand(self, country: str, transport: str, end: int) -> float:
         """The requests of the day up to `end`, where 1 is the usual."""

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from random import Random
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 import yaml
 
 from netstrata.pipeline.core.times import DAY, from_text, to_text
+from netstrata.pipeline.demo.archives import Archive, gzipped
 from netstrata.pipeline.demo.story import UNEVENTFUL, Story
 
 COUNTRIES = ("CN", "DE", "IR", "RU", "US")
@@ -174,3 +176,9 @@ def _document(fields: dict[str, Any]) -> bytes:
         explicit_start=True,
         explicit_end=True,
     ).encode()
+
+
+def archives(story: Story) -> Iterator[Archive]:
+    asked = product(story.probed_days, COUNTRIES, ("tor", "torsf"))
+    lines = (line for each in asked for line in measurements(*each, 20, story, targets=2))
+    yield gzipped("ooni.jsonl.gz", lines)

@@ -11,6 +11,7 @@ from math import ceil
 from random import Random
 
 from netstrata.pipeline.core.times import DAY, month_start, next_month, to_text
+from netstrata.pipeline.demo.archives import Archive, monthly_tars
 from netstrata.pipeline.demo.story import UNEVENTFUL, Story
 from netstrata.pipeline.demo.world import COUNTRIES, weight
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01, SNOWFLAKE_02
@@ -178,3 +179,11 @@ def _breakdown(counts: dict[str, float]) -> str:
 
 def _key(random: Random) -> str:
     return b64encode(random.randbytes(32)).decode().rstrip("=")
+
+
+def archives(story: Story) -> Iterator[Archive]:
+    return monthly_tars(
+        "bridge-extra-infos",
+        story,
+        lambda month: descriptors(month, bridges=16, instances=2, story=story),
+    )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from random import Random
 
 from netstrata.pipeline.core.times import month_start, next_month, to_text
+from netstrata.pipeline.demo.archives import Archive, monthly_tars
+from netstrata.pipeline.demo.story import Story
 from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import population
 
 _AUTHORITY = "A0" * 20
@@ -43,4 +45,10 @@ def _entry(nickname: str, fingerprint: str, now: int, random: Random) -> str:
         f"r {nickname} {digests} {to_text(now - random.randrange(1800))} {address} "
         f"{49152 + 60 * identity[3]} 0\ns {flags} V2Dir Valid\n"
         f"w Bandwidth={random.randrange(4000)}\np reject 1-65535\n"
+    )
+
+
+def archives(story: Story) -> Iterator[Archive]:
+    return monthly_tars(
+        "bridge-statuses", story, lambda month: statuses(month, bridges=16, instances=2)
     )

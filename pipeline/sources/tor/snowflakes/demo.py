@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from random import Random
 
 from netstrata.pipeline.core.times import DAY, from_text, month_start, next_month, to_text
+from netstrata.pipeline.demo.archives import Archive, monthly_tars
 from netstrata.pipeline.demo.story import UNEVENTFUL, Story
 from netstrata.pipeline.demo.world import COUNTRIES, weight
 
@@ -49,3 +50,7 @@ def _window(end: str, random: Random, story: Story) -> str:
     for nat_type, share in (("restricted", 0.6), ("unrestricted", 0.05), ("unknown", 0.25)):
         lines.append(f"snowflake-ips-nat-{nat_type} {about(total * share)}")
     return "\n".join(lines) + "\n"
+
+
+def archives(story: Story) -> Iterator[Archive]:
+    return monthly_tars("snowflakes", story, lambda month: windows(month, story=story))
