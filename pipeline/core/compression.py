@@ -6,13 +6,19 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 from typing import Any, Protocol
 
-from backports import zstd
+import zstandard
 from isal import igzip_lib
 
 from netstrata.pipeline.core.errors import DamagedError
 
+try:  # It brings liblzma 5.8, which is faster than many systems', but not for every platform.
+    from lzma_mt import LZMADecompressor
+except ImportError:
+    from lzma import LZMADecompressor  # type: ignore[assignment]
+
 BLOCK = 2 << 20
 _DICTIONARY_LIMIT = 256 << 20  # `xz -9` needs 65 MB
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class _Decompressor(Protocol):
@@ -25,13 +31,64 @@ class _Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int) -> bytes: ...
 
 
+class _ZstdFrame:
+    """One frame, in pieces of bounded size.
+
+    Only one of zstandard's readers tells where a frame ends, and it unpacks all that it is given.
+    A frame is a chain of blocks of at most 128 KiB of content, so it is given a few at a time.
+    """
+
+    def __init__(self) -> None:
+        self._reader = zstandard.ZstdDecompressor().decompressobj(zstandard.BLOCKSIZE_MAX)
+        self._input = b""
+        self._given = 0  # how much of the input the reader has had
+        self._block: int | None = None  # where in the input the next block starts
+
+    @property
+    def eof(self) -> bool:
+        return self._reader.eof
+
+    @property
+    def needs_input(self) -> bool:
+        return self._given == len(self._input)
+
+    @property
+    def unused_data(self) -> bytes:
+        return self._reader.unused_data + self._input[self._given :]
+
+    def decompress(self, data: bytes, max_length: int) -> bytes:
+        if data:
+            self._append(data)
+        start, self._given = self._given, self._end_of(max_length // zstandard.BLOCKSIZE_MAX or 1)
+        return self._reader.decompress(memoryview(self._input)[start : self._given])
+
+    def _append(self, data: bytes) -> None:
+        done = min(self._given, self._block or 0)  # a block's header may have come in part
+        self._input, self._given = self._input[done:] + data, self._given - done
+        if self._block is not None:
+            self._block -= done
+        elif len(self._input) > len(_ZSTD_MAGIC):
+            self._block = zstandard.frame_header_size(self._input)
+
+    def _end_of(self, blocks: int) -> int:
+        """Past the last block these are no headers, but the reader stops there by itself."""
+        for _ in range(blocks):
+            if self._block is None or self._block + 3 > len(self._input):
+                return len(self._input)
+            header = int.from_bytes(self._input[self._block : self._block + 3], "little")
+            is_one_byte_repeated = header >> 1 & 3 == 1
+            self._block += 3 + (1 if is_one_byte_repeated else header >> 3)
+        return min(self._block or 0, len(self._input))
+
+
 _FORMATS: dict[bytes, tuple[str, Callable[[], _Decompressor]]] = {
-    b"\xfd7zXZ\0": ("xz", lambda: lzma.LZMADecompressor(memlimit=_DICTIONARY_LIMIT)),
+    b"\xfd7zXZ\0": ("xz", lambda: LZMADecompressor(memlimit=_DICTIONARY_LIMIT)),
     b"\x1f\x8b": ("gzip", lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)),
     b"BZh": ("bzip2", bz2.BZ2Decompressor),
-    b"\x28\xb5\x2f\xfd": ("zstd", zstd.ZstdDecompressor),
+    _ZSTD_MAGIC: ("zstd", _ZstdFrame),
+    b"\x50\x2a\x4d\x18": ("zstd", _ZstdFrame),  # pzstd starts with a frame that readers skip
 }
-_FAULTS: Any = (lzma.LZMAError, igzip_lib.IsalError, zstd.ZstdError, OSError)
+_FAULTS: Any = (lzma.LZMAError, igzip_lib.IsalError, zstandard.ZstdError, OSError)
 
 
 def decompressed(chunks: Iterable[bytes], block: int = BLOCK) -> Generator[bytes, None, None]:
@@ -65,7 +122,6 @@ def _streams(
             chunk = b""
             if stream.eof:
                 chunk, stream = stream.unused_data, None
-            if content:
-                yield content
+            yield from (content[at : at + block] for at in range(0, len(content), block))
     if stream:
         raise DamagedError(f"it is cut short: its {name} data has no end")
