@@ -9,22 +9,30 @@ from netstrata.pipeline.stores.folder import FolderStore
 from netstrata.pipeline.stores.store import Mirror, Store
 from netstrata.pipeline.stores.web import WebMirror
 
-__all__ = ["Mirror", "Store", "open_mirror", "open_store"]
+__all__ = ["Mirror", "Store", "as_sole_publisher", "open_mirror", "open_store"]
+
+SOLE_PUBLISHER = "?sole-publisher"
+
+
+def as_sole_publisher(url: str) -> str:
+    """The store, for a machine that alone writes to it and so needs no conditional writes."""
+    return url.removesuffix(SOLE_PUBLISHER) + SOLE_PUBLISHER if url.startswith("s3://") else url
 
 
 def open_store(url: str, may_be_public: bool = False) -> Store:
     """`s3://bucket/prefix`, or the path of a folder."""
     if not re.match(r"\w+:/", url):
         return FolderStore(Path(url).expanduser())
-    if not re.fullmatch(r"s3://[\w.-]+(/[^?@]*)?", url):
+    place = url.removesuffix(SOLE_PUBLISHER)
+    if not re.fullmatch(r"s3://[\w.-]+(/[^?@]*)?", place):
         # The text is not repeated: it may hold a password.
         raise UsageError(
             "A store is s3://BUCKET/PREFIX or a folder. Credentials go in AWS_ACCESS_KEY_ID and "
             "AWS_SECRET_ACCESS_KEY or a profile, and a server's address in AWS_ENDPOINT_URL."
         )
-    from netstrata.pipeline.stores.s3 import S3Store  # boto3 is slow to import
+    from netstrata.pipeline.stores.s3 import S3Store, SolePublisherStore  # slow to import
 
-    return S3Store(url, may_be_public)
+    return (S3Store if place == url else SolePublisherStore)(place, may_be_public)
 
 
 def open_mirror(url: str) -> Mirror:

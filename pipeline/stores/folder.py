@@ -19,7 +19,7 @@ class FolderStore(Store):
         super().__init__(str(folder))
         self._folder = folder
 
-    def check_usable(self, data: Path) -> None:
+    def check_readable(self, data: Path) -> None:
         if data.resolve().is_relative_to(self._folder.resolve()):
             raise UsageError(
                 f"{self.url} is the data folder or holds it, and that has raw files. Name another "

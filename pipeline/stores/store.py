@@ -55,9 +55,13 @@ class Mirror(ABC):
 
 
 class Store(Mirror):
+    def check_readable(self, data: Path) -> None:
+        """Fail if this is no store to compare the data folder with. It writes nothing."""
+        self.sizes("index.json")
+
     def check_usable(self, data: Path) -> None:
         """Fail now if publishing from this data folder would fail later."""
-        self.sizes("index.json")
+        self.check_readable(data)
 
     def is_open_to_all(self, key: str) -> bool:
         """Whether it is known that anyone can read this object."""

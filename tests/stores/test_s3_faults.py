@@ -7,9 +7,9 @@ from random import Random
 import boto3
 import pytest
 
-from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError
 from netstrata.pipeline.core.progress import silent
-from netstrata.pipeline.stores import index, open_store, s3_transfer
+from netstrata.pipeline.stores import index, open_store, s3
 from tests.conftest import ACCESS_KEY, SECRET_KEY
 from tests.helpers.samples import BROKER, archive, loose, window
 from tests.helpers.servers import CUT, DROP
@@ -21,7 +21,7 @@ LATER = window(snowflake_stats_end="2022-10-11 12:00:00 (86400 s)")
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(s3_transfer, "PART", 5 << 20)  # the least that S3 takes
+    monkeypatch.setattr(s3.TRANSFER, "multipart_chunksize", 5 << 20)  # the least that S3 takes
     Path("large").write_bytes(Random(0).randbytes(16 << 20))
     return Path("large")
 
@@ -37,19 +37,31 @@ def test_a_large_object_goes_both_ways(bucket, large):
     assert_stored(store, large)
 
 
-def test_an_upload_resumes_where_it_stopped(faulty_s3, large):
+def test_a_failed_upload_leaves_no_parts(faulty_s3, large):
     store = open_store(faulty_s3.store)
     faulty_s3.faults = [("PUT.*partNumber=3", 503)]
     with pytest.raises(NetstrataError, match="503"):
         store.upload(large, "a/large", silent)
     assert store.sizes() == {}
-    faulty_s3.requests.clear()
-    store.upload(large, "a/large", silent)
-    assert faulty_s3.count("PUT") == 1
-    assert_stored(store, large)
     assert "Uploads" not in boto3.Session().client("s3").list_multipart_uploads(
         Bucket=faulty_s3.bucket, Prefix="tor/a/large"
     )
+
+
+def test_a_download_stops_once_it_is_longer_than_its_manifest_says(faulty_s3, large):
+    store = open_store(faulty_s3.store)
+    store.upload(large, "a/large", silent)
+    with pytest.raises(DamagedError, match="over 100 bytes"):
+        store.download("a/large", Path("copy"), 100, silent)
+    assert Path("copy").stat().st_size <= 100
+
+
+def test_a_download_that_keeps_breaking_off_is_explained(faulty_s3):
+    store = open_store(faulty_s3.store)
+    store.write("a/small", b"content", replaces=None)
+    faulty_s3.faults = [("GET", CUT)] * 9
+    with pytest.raises(NetstrataError, match="broke off"):
+        store.download("a/small", Path("copy"), 7, silent)
 
 
 def test_cut_connections_are_mended_in_both_directions(faulty_s3, large, monkeypatch):
@@ -106,25 +118,27 @@ def test_of_two_racing_publishers_one_wins_whole(cli, faulty_s3):
     [("flip", "damaged or replaced"), ("cut", "bytes, and its manifest"), ("delete", "is missing")],
 )
 def test_a_flipped_cut_or_missing_object_is_noticed(cli, bucket, damage, message):
-    url, s3 = f"s3://{bucket}", boto3.Session().client("s3")
+    url, client = f"s3://{bucket}", boto3.Session().client("s3")
     cli("run", archive(NAME, window()), "--data", "theirs", "--to", url)
     key = next(key for key in open_store(url).sizes() if key.endswith(".zst"))
-    good = s3.get_object(Bucket=bucket, Key=key)["Body"].read()
+    good = client.get_object(Bucket=bucket, Key=key)["Body"].read()
     if damage == "delete":
-        s3.delete_object(Bucket=bucket, Key=key)
+        client.delete_object(Bucket=bucket, Key=key)
     else:
-        s3.put_object(Bucket=bucket, Key=key, Body=good[:-1] + (b"?" if damage == "flip" else b""))
+        client.put_object(
+            Bucket=bucket, Key=key, Body=good[:-1] + (b"?" if damage == "flip" else b"")
+        )
     for command in ("pull", "verify"):
         assert message in cli(command, url, status=1).stderr
     assert outputs() == []
 
 
 def test_a_listing_goes_past_1000_keys(cli, bucket):
-    s3 = boto3.Session().client("s3")
+    client = boto3.Session().client("s3")
     with ThreadPoolExecutor(4) as pool:
         list(
             pool.map(
-                lambda n: s3.put_object(Bucket=bucket, Key=f"other/{n}", Body=b""), range(1005)
+                lambda n: client.put_object(Bucket=bucket, Key=f"other/{n}", Body=b""), range(1005)
             )
         )
     cli("run", archive(NAME, window()), "--data", "theirs", "--to", f"s3://{bucket}")
