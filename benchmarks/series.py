@@ -9,7 +9,7 @@ import polars as pl
 
 from benchmarks.harness import WORK, Timing, scratch, shell, show, timed
 from benchmarks.inputs import BRIDGES, YEAR, archive, full_year
-from netstrata.pipeline.analysis.series.definitions import SERIES
+from netstrata.pipeline.analysis.series.definitions import all_series
 from netstrata.pipeline.demo import statuses
 
 
@@ -36,8 +36,8 @@ def main() -> None:
 
 
 def snowflake(data: Path) -> None:
-    for series in SERIES:
-        if not series.is_network and series.name != "events" and "ooni" not in series.sources:
+    for series in all_series():
+        if not series.has_totals and series.name != "events" and "ooni" not in series.sources:
             _first_and_again(series.name, shell("netstrata", "series", series.name), data)
     name, out = "userstats-bridge-combined-multi", scratch() / "series.csv"
     call = f"from netstrata import series; series({name!r}, {str(data)!r})"

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import luigi
 
+from netstrata.pipeline.analysis.series.filters import all_filters
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.version import method_version
 from netstrata.pipeline.core import files
 from netstrata.pipeline.core.errors import NetstrataError, explained
-from netstrata.tasks.base import DataTask
+from netstrata.tasks.base import DataTask, with_options
 from netstrata.tasks.queries import make_query
 
 
@@ -26,7 +27,9 @@ class _Figures(DataTask):
     country = luigi.Parameter(default="", description="Two-letter codes")
 
     def query(self) -> Query:
-        return make_query(self.data, self.months, self.days, self.bridges, self.country)
+        return make_query(
+            self.data, self.months, self.days, bridges=self.bridges, country=self.country
+        )
 
     def usual_name(self) -> str:
         raise NotImplementedError
@@ -65,21 +68,22 @@ class _Figures(DataTask):
 
     def _state(self, query: Query) -> str:
         written = Path(self.output().path).stat()
-        asked = (self.task_id, query.bridges, query.instances, method_version())
+        asked = (self.task_id, query.filters, query.sections, method_version())
         return _key((asked, query.catalog.stamps, written.st_size, written.st_mtime_ns))
 
 
+@with_options(all_filters())
 class Series(_Figures):
     """One daily series as CSV, or as Parquet where the path ends so."""
 
     name = luigi.Parameter(description="As in userstats-bridge-transport-multi")
-    transport = luigi.Parameter(default="", description="As in obfs4")
-    test = luigi.Parameter(default="", description="Of OONI's, as in torsf")
-    by_instance = luigi.BoolParameter(description="A row for each tor process")
+    provisional = luigi.BoolParameter(description="Also the days whose reports are still arriving")
 
     def query(self) -> Query:
-        filters = (self.bridges, self.country, self.transport, self.by_instance, self.test)
-        return make_query(self.data, self.months, self.days, *filters)
+        filters = {each.parameter: getattr(self, each.parameter) for each in all_filters()}
+        return make_query(
+            self.data, self.months, self.days, provisional=self.provisional, **filters
+        )
 
     def usual_name(self) -> str:
         return f"{Path(self.name).name}.csv"

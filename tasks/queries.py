@@ -1,60 +1,60 @@
 """From options and the configuration to a query, for the command line, Luigi and Python alike."""
 
 import os
-import re
-from datetime import date
+from collections.abc import Iterable
 from pathlib import Path
 
 from netstrata.pipeline.analysis.series.catalog import Catalog
 from netstrata.pipeline.analysis.series.days import Days
-from netstrata.pipeline.analysis.series.query import Query, StatedInstances
-from netstrata.pipeline.core import words
+from netstrata.pipeline.analysis.series.filters import Filter, all_filters
+from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import UsageError
-from netstrata.pipeline.sources.tor import bridges as selection
+from netstrata.pipeline.core.times import ranges_text
 from netstrata.tasks.configuration import section
 
 
 def make_query(
     data: str | os.PathLike[str],
-    months: str = "",
-    days: str = "",
-    bridges: str = "",
-    country: str = "",
-    transport: str = "",
-    by_instance: bool = False,
-    test: str = "",
+    months: object = "",
+    days: object = "",
+    *,
+    provisional: bool = False,
+    **filters: object,
 ) -> Query:
-    groups = section("bridge_groups")
+    """`filters` go by their parameters' names. Each is text, a list or, for a switch, a truth."""
+    known = {each.parameter: each for each in all_filters()}
+    for name in sorted(filters.keys() - known.keys()):
+        raise UsageError(f"There is no filter {name!r}. The filters are: {', '.join(known)}.")
+    spelt = {known[name].name: _spelt(known[name], value) for name, value in filters.items()}
     return Query(
-        days=Days.parse(months, days),
-        bridges=selection.select(bridges, groups) if bridges else None,
-        countries=words.countries(country),
-        transports=words.split(transport),
-        tests=words.split(test),
-        by_instance=by_instance,
-        instances=_stated_instances(groups),
+        days=Days.parse(_range("months", months), _range("days", days)),
+        filters={name: text for name, text in sorted(spelt.items()) if text},
+        provisional=provisional,
+        sections={name: section(name) for each in known.values() for name in each.sections},
         catalog=Catalog(Path(data).expanduser()),
     )
 
 
-def _stated_instances(groups: dict[str, str]) -> StatedInstances:
-    stated: dict[str, dict[date, int]] = {}
-    for name, text in section("bridge_instances").items():
-        try:
-            changes = dict(map(_change, re.findall(r"[^,;\n]+", text.strip())))
-        except ValueError:
-            raise UsageError(
-                f"The configuration's [bridge_instances] has {name} = {text!r}. Write the number "
-                "of instances from each date on, as in: 4 from 2022-04-11, 12 from 2022-10-04"
-            ) from None
-        if (chosen := selection.select(name, groups)) == selection.ALL:
-            raise UsageError("[bridge_instances] takes a fingerprint or a group, and not `all`.")
-        stated |= dict.fromkeys(chosen.split(","), changes)
-    return stated
+def _spelt(wanted: Filter, value: object) -> str:
+    if not wanted.metavar:
+        return "yes" if value else ""
+    text = ",".join(_items(wanted.parameter, value))
+    return wanted.spell(text, section(wanted.groups) if wanted.groups else {})
 
 
-def _change(text: str) -> tuple[date, int]:
-    number, since = text.lower().split("from")
-    if int(number) < 0:
-        raise ValueError(number)
-    return date.fromisoformat(since.strip()), int(number)
+def _range(name: str, value: object) -> str:
+    """A list of consecutive months or days is a range too."""
+    items = _items(name, value)
+    try:
+        return ranges_text(items) if items[1:] else items[0]
+    except ValueError:
+        return ",".join(items)  # which `Days.parse` explains
+
+
+def _items(name: str, value: object) -> list[str]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return ["" if value is None else str(value)]
+    # An empty list chooses nothing, while a filter that is left out chooses everything.
+    if not (items := [str(each) for each in value if each is not None]):
+        raise UsageError(f"The list for {name} is empty. Name at least one, or leave it out.")
+    return items

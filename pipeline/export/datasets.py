@@ -1,12 +1,12 @@
 """What a name stands for: a series, or a table of one source's databases."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.definitions import SERIES, find_series, series_named
+from netstrata.pipeline.analysis.series.definitions import all_series, find_series, series_named
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
 from netstrata.pipeline.sources import registry
@@ -42,13 +42,15 @@ def datasets(names: Sequence[str], query: Query, source: str = "") -> list[Datas
     chosen = [of_series(name, query) for name in series]
     if names and len(series) == len(set(names)):
         return chosen
-    if replace(query, days=None, instances={}) != Query(query.catalog):
+    if query.filters:
         raise UsageError(
             "A table is exported whole. --bridges, --country, --transport, --test and "
             "--by-instance apply to series."
         )
     tables = _tables(query, source)
     wanted = [_full_name(name, list(tables)) for name in names if name not in series]
+    for name in wanted or tables:
+        query.note_unbuilt(*tables[name].sources)
     return chosen + [tables[name] for name in dict.fromkeys(wanted or tables)]
 
 
@@ -81,6 +83,7 @@ def _full_name(name: str, tables: list[str]) -> str:
     if not matches:
         raise UsageError(
             f"There is no series or table {name!r} here.\nThe series are: "
-            f"{', '.join(each.name for each in SERIES)}.\nThe tables are: {', '.join(tables)}."
+            f"{', '.join(each.name for each in all_series())}.\n"
+            f"The tables are: {', '.join(tables)}."
         )
     return matches[0]

@@ -18,5 +18,5 @@ def report(
     country: str = "",
 ) -> Path:
     """Write the report or, where `path` ends in .svg, .png or .pdf, the charts named."""
-    save(make_query(data, months, days, bridges, country), Path(path), chart)
+    save(make_query(data, months, days, bridges=bridges, country=country), Path(path), chart)
     return Path(path)

@@ -1,7 +1,7 @@
 """What the commands that read figures share."""
 
 import sys
-from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
@@ -15,34 +15,43 @@ choice = options.combined(
     options.data_or_database,
     click.option("--months", default="", metavar="RANGE", help="Only these: 2022-09..2022-11."),
     click.option("--days", default="", metavar="RANGE", help="Or these: 2022-10-01..2022-10-07."),
-    click.option(
-        "--bridges",
-        default="",
-        metavar="WHICH",
-        help="all, snowflake, a group, or hashed fingerprints.  [default: snowflake]",
-    ),
-    click.option("--country", default="", metavar="CODES", help="Only these: ir,ru."),
 )
 
 
-rows = options.combined(
-    click.option("--transport", default="", metavar="NAMES", help="Only these: obfs4,snowflake."),
-    click.option("--test", default="", metavar="NAMES", help="Only these of OONI's: tor,torsf."),
-    click.option("--by-instance", is_flag=True, help="A row for each tor process of a bridge."),
-)
+class WithFilters(click.Command):
+    """Adds the filters that sources declare, which `netstrata --help` need not wait for."""
+
+    is_for_charts = False
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        *own, help_flag = super().get_params(ctx)
+        return [*own, *_flags(self.is_for_charts), help_flag]
 
 
-def require_months(query: "Query", sources: Iterable[str]) -> None:
-    """Exits with 1 where a month that was asked for is not built at all."""
-    catalog, days = query.catalog, query.days
-    lacking = {name: catalog.missing_months(name, days) for name in sorted(sources) if days}
-    for name, months in lacking.items():
-        if months:
-            more = f" and {len(months) - 1} more" * (len(months) > 1)
-            click.echo(
-                f"Missing: {name}-{months[0]}{more}. Build with `netstrata build "
-                f"{name}-{months[0]}.tar.xz`.",
-                err=True,
-            )
-    if any(lacking.values()):
+class WithChartFilters(WithFilters):
+    is_for_charts = True
+
+
+@cache
+def _flags(is_for_charts: bool) -> list[click.Option]:
+    from netstrata.pipeline.analysis.series.filters import all_filters
+
+    flags = [
+        click.Option(
+            [f"--{each.name}"], metavar=each.metavar, is_flag=not each.metavar, help=each.help
+        )
+        for each in all_filters()
+        if each.is_for_charts or not is_for_charts
+    ]
+    provisional = click.Option(
+        ["--provisional"], is_flag=True, help="Also the days whose reports are still arriving."
+    )
+    return flags if is_for_charts else [*flags, provisional]
+
+
+def conclude(query: "Query") -> None:
+    """Say what the answer lacks, and exit with 1 where a month that was asked for is not built."""
+    for line in query.notes.lines():
+        click.echo(line, err=True)
+    if not query.notes.is_complete:
         sys.exit(1)

@@ -8,17 +8,26 @@ import polars as pl
 
 from netstrata.pipeline.analysis.charts import page
 from netstrata.pipeline.analysis.charts.chart import COVERAGE, Chart, Report
-from netstrata.pipeline.analysis.series.catalog import BRIDGES, BROKER, OONI, STATUSES
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.months import within
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core import files, words
 from netstrata.pipeline.core.errors import NetstrataError, UsageError, explained
 from netstrata.pipeline.sources.ooni import charts as ooni
+from netstrata.pipeline.sources.ooni.series import OONI
 from netstrata.pipeline.sources.tor.bridge_extra_infos.charts import chosen as bridges
 from netstrata.pipeline.sources.tor.bridge_extra_infos.charts import network
+from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
+    DESCRIPTORS,
+    STATUSES,
+    narrower,
+    require_bridges,
+    selection,
+)
 from netstrata.pipeline.sources.tor.bridges import ALL
 from netstrata.pipeline.sources.tor.snowflakes import charts as broker
+from netstrata.pipeline.sources.tor.snowflakes.series import BROKER
 
 FIGURE_FORMATS = ("svg", "png", "pdf")
 
@@ -30,8 +39,8 @@ class Section:
     add: Callable[[Report, Query, Days], None]
 
 
-_CHOSEN = Section(bridges.NAMES, (BRIDGES,), bridges.add)
-_NETWORK = Section(network.NAMES, (BRIDGES, STATUSES), network.add)
+_CHOSEN = Section(bridges.NAMES, (DESCRIPTORS,), bridges.add)
+_NETWORK = Section(network.NAMES, (DESCRIPTORS, STATUSES), network.add)
 SECTIONS = [
     _CHOSEN,
     _NETWORK,
@@ -67,12 +76,12 @@ def gather(query: Query, chart: str = "") -> Report:
         try:
             days = query.catalog.days(section.sources, query.days)
         except NetstrataError as absence:
-            if section is _NETWORK and query.bridges == ALL:
+            if section is _NETWORK and query[BRIDGES] == ALL:
                 raise
             report.notes.append(str(absence))
             continue
-        if BRIDGES in section.sources:
-            query.catalog.require_bridges(days, ALL if section is _NETWORK else query.selection)
+        if DESCRIPTORS in section.sources:
+            require_bridges(query.catalog, days, ALL if section is _NETWORK else selection(query))
         section.add(report, query, days)
 
     if report.coverage:
@@ -95,17 +104,17 @@ def gather(query: Query, chart: str = "") -> Report:
 
 def _sections(query: Query, charts: tuple[str, ...], report: Report) -> list[Section]:
     for chart in charts:
-        if chart in _NETWORK.names and query.bridges not in (None, ALL):
+        if chart in _NETWORK.names and query[BRIDGES] not in ("", ALL):
             raise UsageError(f"{chart} is of all bridges. Leave out --bridges.")
     if charts and COVERAGE not in charts:
         return [section for section in SECTIONS if set(charts) & set(section.names)]
-    if query.bridges:
-        unwanted = _CHOSEN if query.bridges == ALL else _NETWORK
+    if query[BRIDGES]:
+        unwanted = _CHOSEN if query[BRIDGES] == ALL else _NETWORK
         return [section for section in SECTIONS if section is not unwanted]
     catalog = query.catalog
-    if any(catalog.narrower(query.days or each.days, ALL) for each in catalog.of(BRIDGES)):
+    if any(narrower(catalog, query.days or each.days, ALL) for each in catalog.of(DESCRIPTORS)):
         report.notes.append("The estimate for all bridges needs partitions built with all of them.")
-    elif catalog.of(BRIDGES):
+    elif catalog.of(DESCRIPTORS):
         return SECTIONS
     return [section for section in SECTIONS if section is not _NETWORK]
 

@@ -1,18 +1,22 @@
 """Sharp drops and rises of users. `docs/events.md` gives the rule and its reasons."""
 
-from dataclasses import replace
-
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import BRIDGES, STATUSES
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.month import View
 from netstrata.pipeline.analysis.series.months import whole, within
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.times import DAY
 from netstrata.pipeline.sources.tor import bridges
+from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import network, per_bridge
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY, is_partial
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
+    DESCRIPTORS,
+    STATUSES,
+    narrower,
+    selection,
+)
 
 BASELINE_DAYS = 21  # less than twice `MEMORY`, so that a retired bridge leaves the median in time
 FEWEST_DAYS = 7
@@ -34,25 +38,27 @@ _UNKNOWN = ["??", "<??>"]
 def selections(query: Query, days: Days) -> list[str]:
     """Unless bridges are named: Snowflake's, and all of them where there is an estimate to make."""
     catalog = query.catalog
-    has_network = catalog.of(STATUSES, days) and not catalog.narrower(days, bridges.ALL)
-    return [query.selection, *([bridges.ALL] if has_network and not query.bridges else [])]
+    has_network = catalog.of(STATUSES, days) and not narrower(catalog, days, bridges.ALL)
+    return [selection(query), *([bridges.ALL] if has_network and not query[BRIDGES] else [])]
 
 
 def views(query: Query) -> list[View]:
     return [
         ACTIVITY,
-        network.FRACTION if query.selection == bridges.ALL else per_bridge.BY_TRANSPORT,
+        network.FRACTION if selection(query) == bridges.ALL else per_bridge.BY_TRANSPORT,
     ]
 
 
 def context(query: Query, days: Days) -> Days:
     """The days to read, so that an event is the same whichever range it is listed in."""
-    return query.catalog.days([BRIDGES], days.widened(2 * BASELINE_DAYS * DAY, BASELINE_DAYS * DAY))
+    return query.catalog.days(
+        [DESCRIPTORS], days.widened(2 * BASELINE_DAYS * DAY, BASELINE_DAYS * DAY)
+    )
 
 
 def events(query: Query, days: Days) -> pl.DataFrame:
     """Those that begin on the days."""
-    scopes = [replace(query, bridges=selection) for selection in selections(query, days)]
+    scopes = [query.where(BRIDGES, each) for each in selections(query, days)]
     found = [find(each, *whole(each, views(each), context(each, days))) for each in scopes]
     return within(pl.concat(found), days)
 
@@ -60,7 +66,7 @@ def events(query: Query, days: Days) -> pl.DataFrame:
 def find(query: Query, activity: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
     """From the frames of `views`."""
     outliers = _judged(_daily(activity), _scales(query, totals))
-    name = pl.lit(bridges.describe(query.selection))
+    name = pl.lit(bridges.describe(selection(query)))
     return (
         _without_echoes(_runs(outliers))
         .with_columns(pl.col(_KEY).replace("", None), bridges=name)
@@ -70,12 +76,12 @@ def find(query: Query, activity: pl.DataFrame, totals: pl.DataFrame) -> pl.DataF
 
 def _scales(query: Query, totals: pl.DataFrame) -> pl.DataFrame:
     """For each day, what takes reported users to those that charts show."""
-    if query.selection == bridges.ALL:
+    if selection(query) == bridges.ALL:
         scale = network.scale() / pl.col("fraction")
         return totals.drop_nulls().select("date", scale=scale, partial=network.is_partial())
     users = pl.col("users")
     return (
-        per_bridge.with_stated(totals, query.instances)
+        per_bridge.with_stated(totals, query)
         .group_by("date")
         .agg(
             scale=((users * per_bridge.scale()).sum() / users.sum()).fill_nan(1).round(9),

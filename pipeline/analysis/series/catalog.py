@@ -1,12 +1,13 @@
 """The databases in a data folder or a single file, and the days that each has rows of."""
 
 import json
+import shlex
 import sqlite3
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.days import MEMORY, Days
 from netstrata.pipeline.core.digests import stamp
 from netstrata.pipeline.core.errors import NetstrataError, UsageError, explained
 from netstrata.pipeline.core.manifest import Span, refuse_newer
@@ -15,10 +16,8 @@ from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.partitions.partition import DATABASE_SUFFIX, Partition, stages_folder
 from netstrata.pipeline.partitions.source import Source
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.sources.tor import bridges
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import tracks
 
-BRIDGES, BROKER, STATUSES, OONI = "bridge-extra-infos", "snowflakes", "bridge-statuses", "ooni"
+MADE_UP = "made_up"  # the option that marks the demo's partitions
 
 _HISTORY = 7 * DAY  # how far a partition is taken to reach back, where no manifest tells
 
@@ -30,11 +29,8 @@ class Holding:
     name: str
     period: str
     days: Days
-    bridges: tuple[str, ...]  # a merged database may have it from several builds
-
-    def has(self, selection: str) -> bool:
-        built = {each for text in self.bridges for each in text.split(",")}
-        return bridges.ALL in built or built >= set(selection.split(","))
+    # The options of each build of it. A merged database may have it from several.
+    builds: tuple[Mapping[str, str], ...] = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -77,37 +73,32 @@ class Catalog:
         """The part of `asked` between the first and the last day that all the sources have."""
         days = asked
         for source in sources:
-            if not (found := [each.days for each in self.of(source, days) if each.days]):
+            if not any(each.days for each in self.of(source, days)):
                 raise NetstrataError(self.lacks(source, days))
-            found = [each.days for each in self.of(source) if each.days]
-            hull = Days(min(each.begin for each in found), max(each.end for each in found))
+            hull = Days.hull([each.days for each in self.of(source) if each.days])
             days = hull if days is None else days & hull
         assert days is not None
         return days
 
-    def missing_months(self, source: str, asked: Days) -> list[str]:
-        """Those that have no partition, and that no other partition spans from end to end."""
-        if not registry.source_named(source).is_continuous:
-            return []
-        held = [holding for each in self.of(source) for holding in each.holdings]
-        return [
-            month
-            for month, days in ((month, Days.of_month(month) & asked) for month in asked.months)
-            if not any(each.period[:7] == month or each.days & days == days for each in held)
-        ]
+    def holdings(self, source: str, days: Days | None = None) -> list[Holding]:
+        held = (holding for each in self.of(source) for holding in each.holdings)
+        return [each for each in held if days is None or each.days & days]
 
-    def narrower(self, days: Days, selection: str) -> list[Holding]:
-        """The partitions of those days that were built without some of those bridges."""
-        holdings = (holding for each in self.of(BRIDGES, days) for holding in each.holdings)
-        return [each for each in holdings if each.days & days and not each.has(selection)]
+    def unbuilt(self, source: str, asked: Days) -> list[str]:
+        """The months that have no partition, whatever other months' archives repeat of them."""
+        built = {holding.period[:7] for holding in self.holdings(source)}
+        return [month for month in asked.months if month not in built]
 
-    def require_bridges(self, days: Days, selection: str) -> None:
-        for holding in self.narrower(days, selection):
-            built, needed = map(bridges.describe, (",".join(holding.bridges), selection))
-            raise NetstrataError(
-                f"{holding.name} was built with --bridges {built}, and this needs {needed}. Ask "
-                f"for other days or bridges, or build it again with --replace --bridges {needed}."
-            )
+    def is_made_up(self, *sources: str) -> bool:
+        """Whether any data of the sources, or with none named any at all, is the demo's."""
+        held = (each for source in sources or self.sources for each in self.holdings(source))
+        return any(build.get(MADE_UP) for each in held for build in each.builds)
+
+    def require_present_around(self, sources: Iterable[str], days: Days) -> None:
+        """The databases that the figures of these days' months depend on."""
+        months = Days.hull([Days.of_month(month) for month in days.months])
+        for source in sources:
+            self.require_present(self.of(source, months.widened(MEMORY, MEMORY)))
 
     def require_present(self, databases: Iterable[Database]) -> None:
         for each in databases:
@@ -121,12 +112,16 @@ class Catalog:
     def lacks(self, source: str, days: Days | None = None) -> str:
         """Says what there is, and how to build what there is not."""
         month = days.months[0] if days else "YYYY-MM"
+        absence = f"{self.data} has no {source}{f' for {days}' if days else ''}."
+        return f"{absence} {self.contents()} {self.remedy(source, month)}"
+
+    def remedy(self, source: str, month: str) -> str:
+        return f"Build what is missing with `{self.build_command(source, month)}`."
+
+    def build_command(self, source: str, month: str) -> str:
+        folder = shlex.quote(str(self.data)) if self.data.is_dir() else "DIR"
         inputs = registry.source_named(source).example_inputs(month)
-        folder = self.data if self.data.is_dir() else "DIR"
-        return (
-            f"{self.data} has no {source}{f' for {days}' if days else ''}. {self.contents()} Build "
-            f"what is missing with `netstrata build {inputs} --data {folder}`."
-        )
+        return f"netstrata build {inputs} --data {folder}"
 
     def contents(self) -> str:
         held = [f"{source} for {_runs(self.of(source))}" for source in self.sources]
@@ -160,8 +155,8 @@ def _of_partition(partition: Partition) -> Database | None:
         return _required(path)
     if not known:
         return None
-    days, built = _days(known.identity.span), known.identity.options.get("bridges", bridges.ALL)
-    holding = Holding(str(partition), partition.period, days, (built,))
+    days = _days(known.identity.span)
+    holding = Holding(str(partition), partition.period, days, (known.identity.options,))
     return Database(
         path, partition.source, days, (holding,), stamp(path) if path.exists() else None
     )
@@ -183,12 +178,11 @@ def _required(path: Path) -> Database:
 def _examine(path: Path) -> Database | None:
     version = stamp(path)
     with explained(path), sqlite.reading(path) as connection:
-        built: dict[Partition, tuple[str, ...]] = {}
+        built: dict[Partition, tuple[Mapping[str, str], ...]] = {}
         try:
             for name, options in connection.execute("SELECT partition, options FROM partitions"):
                 partition = registry.partition_named(path.parent, name)
-                selection = json.loads(options).get("bridges", bridges.ALL)
-                built[partition] = (*built.get(partition, ()), selection)
+                built[partition] = (*built.get(partition, ()), json.loads(options))
         except (sqlite3.DatabaseError, UsageError, ValueError) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
                 raise
@@ -197,7 +191,8 @@ def _examine(path: Path) -> Database | None:
             return None
         source = sources.pop()
         refuse_newer(path, sqlite.value(connection, "PRAGMA user_version"), source.format)
-        days = _days(tracks.span(connection) if source.name == BRIDGES else source.span(connection))
+        # A source whose tables are large may have a quicker way to tell.
+        days = _days(getattr(source.part("series"), "span", source.span)(connection))
 
     def reach(partition: Partition) -> Days:
         if len(built) == 1:

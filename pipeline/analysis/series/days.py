@@ -1,5 +1,6 @@
 """Ranges of UTC days."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -34,6 +35,10 @@ class Days:
         return cls(month_start(month), month_start(next_month(month)))
 
     @classmethod
+    def hull(cls, ranges: "Sequence[Days]") -> "Days":
+        return cls(min(each.begin for each in ranges), max(each.end for each in ranges))
+
+    @classmethod
     def parse(cls, months: str, days: str) -> "Days | None":
         if not (periods := period_range(months, days)):
             return None
@@ -45,6 +50,9 @@ class Days:
 
     def __bool__(self) -> bool:
         return self.begin < self.end
+
+    def __contains__(self, day: date) -> bool:
+        return self.first <= day <= self.last
 
     def __and__(self, other: "Days") -> "Days":
         return Days(max(self.begin, other.begin), min(self.end, other.end))

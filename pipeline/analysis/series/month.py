@@ -7,9 +7,11 @@ from typing import Any
 import polars as pl
 
 from netstrata.pipeline.analysis.series import frames
-from netstrata.pipeline.analysis.series.catalog import Catalog, Database
+from netstrata.pipeline.analysis.series.catalog import Database
 from netstrata.pipeline.analysis.series.days import MEMORY, Days
+from netstrata.pipeline.analysis.series.filters import Filter
 from netstrata.pipeline.analysis.series.frames import Schema
+from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.repeats import losers
 from netstrata.pipeline.core.times import DAY
 
@@ -18,10 +20,8 @@ _INTERVAL: Schema = {"id": pl.Int64, "begin": pl.Int64, "end": pl.Int64}
 
 @dataclass
 class Month:
-    catalog: Catalog
+    query: Query
     days: Days
-    bridges: str
-    by_instance: bool
     _results: dict[Hashable, pl.DataFrame] = field(default_factory=dict)
 
     @property
@@ -30,7 +30,7 @@ class Month:
         return self.days.widened(MEMORY, MEMORY)
 
     def databases(self, source: str) -> list[Database]:
-        return self.catalog.of(source, self.surroundings)
+        return self.query.catalog.of(source, self.surroundings)
 
     def once(self, step: Callable[..., pl.DataFrame], *arguments: Any) -> pl.DataFrame:
         """`step(self, *arguments)`, for what several views need."""
@@ -100,3 +100,6 @@ class View:
     name: str
     sources: tuple[str, ...]
     compute: Callable[[Month], pl.DataFrame]
+    filters: tuple[Filter, ...] = ()  # all that `compute` reads: each choice is kept apart
+    may_be_provisional: bool = False  # its rows then have a `provisional` column
+    check: Callable[[Query, Days], None] = lambda *_: None  # raises if the days cannot be answered

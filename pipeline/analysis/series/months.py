@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import BRIDGES
+from netstrata.pipeline.analysis.series.columns import PROVISIONAL
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.month import Month, View
 from netstrata.pipeline.analysis.series.query import Query
@@ -16,17 +16,27 @@ from netstrata.pipeline.core.threads import in_order
 
 
 def by_month(query: Query, views: Sequence[View], days: Days) -> Iterator[list[pl.DataFrame]]:
-    """For each month in order, each view's rows of the days."""
-    for source in {source for view in views for source in view.sources}:
-        months = Days(Days.of_month(days.months[0]).begin, Days.of_month(days.months[-1]).end)
-        around = Month(query.catalog, months, query.selection, False).databases(source)
-        query.catalog.require_present(around)
+    """For each month in order, each view's rows of the days, less the provisional ones."""
+    query.catalog.require_present_around({name for view in views for name in view.sources}, days)
 
-    def work(name: str) -> list[pl.DataFrame]:
-        month = Month(query.catalog, Days.of_month(name), query.selection, query.by_instance)
-        return [within(_recall(view, month), days) for view in views]
+    def work(month: str) -> list[pl.DataFrame]:
+        return [withhold(query, frame) for frame in as_computed(query, views, month, days)]
 
     yield from in_order(work, days.months)  # a month of all bridges takes some 200 MB
+
+
+def as_computed(query: Query, views: Sequence[View], name: str, days: Days) -> list[pl.DataFrame]:
+    month = Month(query, Days.of_month(name))
+    return [within(_recall(view, month), days) for view in views]
+
+
+def withhold(query: Query, frame: pl.DataFrame) -> pl.DataFrame:
+    """Leave out the provisional days unless they are asked for, and note those of the query."""
+    if query.provisional or PROVISIONAL.name not in frame.columns:
+        return frame
+    days = frame.filter(PROVISIONAL.name)["date"].unique()
+    query.notes.withheld.update(str(day) for day in days if not query.days or day in query.days)
+    return frame.filter(~pl.col(PROVISIONAL.name))
 
 
 def whole(query: Query, views: Sequence[View], days: Days) -> list[pl.DataFrame]:
@@ -38,9 +48,9 @@ def within(frame: pl.DataFrame, days: Days) -> pl.DataFrame:
 
 
 def _recall(view: View, month: Month) -> pl.DataFrame:
-    if not (folder := month.catalog.cache):
+    if not (folder := month.query.catalog.cache):
         return view.compute(month)
-    asked = (month.bridges, month.by_instance) if BRIDGES in view.sources else ()
+    asked = [month.query[each] for each in view.filters]
     stamps = [
         (each.path.name, each.stamp) for name in view.sources for each in month.databases(name)
     ]

@@ -4,11 +4,13 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from netstrata.pipeline.version import VERSION
+from netstrata import pipeline
 
 
 @cache
 def method_version() -> str:
-    """Changes with this package's code, so that no kept figure outlives a correction."""
-    code = sorted(path for path in Path(__file__).parent.iterdir() if path.is_file())
-    return f"{VERSION} {hashlib.sha256(b''.join(map(Path.read_bytes, code))).hexdigest()}"
+    """Changes with any code of the pipeline, so that no kept figure outlives a correction."""
+    code = sorted(
+        path for path in Path(pipeline.__file__).parent.rglob("*") if path.suffix in (".py", ".sql")
+    )
+    return hashlib.sha256(b"".join(map(Path.read_bytes, code))).hexdigest()

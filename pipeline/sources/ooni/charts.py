@@ -3,7 +3,6 @@
 import polars as pl
 
 from netstrata.pipeline.analysis.charts.chart import Chart, Report
-from netstrata.pipeline.analysis.series.catalog import OONI
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
@@ -41,6 +40,6 @@ def add(report: Report, query: Query, days: Days) -> None:
             _NOTE,
             rows,
             caveat=f"under {_FEWEST} measurements",
-            credit=f"Data: {registry.source_named(OONI).licence}",
+            credit=f"Data: {registry.source_named(ooni.OONI).licence}",
         )
     )

@@ -2,11 +2,14 @@
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import OONI
+from netstrata.pipeline.analysis.series.columns import Column
 from netstrata.pipeline.analysis.series.frames import Schema
 from netstrata.pipeline.analysis.series.month import Month, View
+from netstrata.pipeline.analysis.series.series import Series
 from netstrata.pipeline.core.times import to_text
+from netstrata.pipeline.sources.ooni import Ooni
 
+OONI = Ooni.name
 VERDICTS = ("ok", "anomaly", "failure")
 
 _COUNTRY = "coalesce(probe_cc, 'ZZ')"
@@ -61,3 +64,43 @@ def _mismatches(month: Month) -> pl.DataFrame:
 REPORTS = View("ooni_reports", (OONI,), _reports)
 BY_VERDICT = View("ooni_verdicts", (OONI,), _verdicts)
 MISMATCHES = View("ooni_mismatches", (OONI,), _mismatches)
+
+_COUNTRY_COLUMN = Column("country", "The probe's two-letter code, or ZZ where it is not known.")
+
+SERIES = [
+    Series(
+        name="ooni-reports-by-country",
+        description="OONI's reports, by country and the day that they began.",
+        view=REPORTS,
+        keys=(_COUNTRY_COLUMN,),
+        figures=(Column("reports", "The reports that began that day.", "integer", "reports"),),
+        licence=str(Ooni.licence),
+    ),
+    Series(
+        name="ooni-verdicts",
+        description="OONI's measurements, by country, test and verdict.",
+        view=BY_VERDICT,
+        keys=(_COUNTRY_COLUMN, Column("test", "OONI's name for the test.")),
+        figures=(
+            *(Column(name, f"Verdicts of {name}.", "integer", "measurements") for name in VERDICTS),
+            Column("anomaly_percent", "The anomalies, leaving failures out.", "number", "percent"),
+        ),
+        licence=str(Ooni.licence),
+    ),
+    Series(
+        name="ooni-mismatches",
+        description="Pages that differed from their control in the http_requests test.",
+        view=MISMATCHES,
+        keys=(
+            _COUNTRY_COLUMN,
+            Column("asn", "The probe's network."),
+            Column("report_id", "OONI's name for the report."),
+            Column("input", "The page's address."),
+            Column("body_length_match", "Whether the lengths agree.", "boolean"),
+            Column("headers_match", "Whether the headers agree.", "boolean"),
+        ),
+        figures=(),
+        licence=str(Ooni.licence),
+        may_be_empty=True,
+    ),
+]

@@ -7,7 +7,7 @@ import click
 from netstrata.tasks.cli import filters, options
 
 
-@click.command()
+@click.command(cls=filters.WithFilters)
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option(
     "-o",
@@ -21,7 +21,6 @@ from netstrata.tasks.cli import filters, options
 @click.option("--source", default="", metavar="NAME", help="Only this source's tables.")
 @click.option("--replace", is_flag=True, help="In PostgreSQL, keep no rows of earlier exports.")
 @filters.choice
-@filters.rows
 @options.as_json
 def export(names: tuple[str, ...], as_json: bool, **choice: Any) -> None:
     """Write series or tables as Parquet or CSV, or into PostgreSQL.
@@ -46,4 +45,4 @@ def export(names: tuple[str, ...], as_json: bool, **choice: Any) -> None:
     for licence in sorted({each.licence for each in written if each.licence}):
         output.say(f"The data's licence: {licence}.")
     if query:
-        filters.require_months(query, {name for each in written for name in each.sources})
+        filters.conclude(query)

@@ -8,7 +8,7 @@ import click
 from netstrata.tasks.cli import filters
 
 
-@click.command()
+@click.command(cls=filters.WithChartFilters)
 @click.option(
     "-o", "--output", metavar="FILE", help=".html, .svg, .png or .pdf.  [default: report.html]"
 )

@@ -8,22 +8,20 @@ import click
 from netstrata.tasks.cli import filters, options
 
 
-@click.command()
+class _ListingSeries(filters.WithFilters):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from netstrata.pipeline.analysis.series.definitions import all_series
+
+        with formatter.section("Series"):
+            formatter.write_dl([(each.name, each.description) for each in all_series()], col_max=34)
+
+
+@click.command(cls=_ListingSeries)
 @click.argument("name")
 @filters.choice
-@filters.rows
 @options.as_json
 def series(name: str, as_json: bool, **choice: Any) -> None:
     """Print a daily series as CSV.
-
-    \b
-    Chosen bridges    userstats-bridge-transport-multi, userstats-bridge-combined-multi,
-                      bandwidth-multi
-    Snowflake broker  proxy-type, proxy-nat-type, proxy-country, client-match, client-polls
-    All bridges       userstats-bridge-country, userstats-bridge-transport,
-                      userstats-bridge-version, userstats-bridge-combined
-    OONI              ooni-reports-by-country, ooni-verdicts, ooni-mismatches
-    Drops and rises   events
 
     \b
     netstrata series userstats-bridge-combined-multi --months 2022-09..2022-11 --country ir
@@ -36,4 +34,4 @@ def series(name: str, as_json: bool, **choice: Any) -> None:
     dataset = of_series(name, query := make_query(**choice))
     (write_json if as_json else write_csv)(dataset, sys.stdout.buffer)
     sys.stdout.flush()
-    filters.require_months(query, dataset.sources)
+    filters.conclude(query)

@@ -1,14 +1,18 @@
 """The Snowflake broker's figures: proxies, client polls and matches."""
 
+from datetime import date
 from functools import partial
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import BROKER
+from netstrata.pipeline.analysis.series.columns import Change, Column
 from netstrata.pipeline.analysis.series.frames import total
 from netstrata.pipeline.analysis.series.month import Month, View, spread
+from netstrata.pipeline.analysis.series.series import Series
 from netstrata.pipeline.core.times import DAY, to_text
+from netstrata.pipeline.sources.tor import columns
 
+BROKER = "snowflakes"
 MATCH_COUNTS = (
     "restricted_denied_count",
     "unrestricted_denied_count",
@@ -65,3 +69,74 @@ PROXY_NAT_TYPE = _view("proxy_nat_type", ("nat_type",), ("unique_ips",))
 PROXY_COUNTRY = _view("proxy_country", ("country",), ("unique_ips",))
 CLIENT_MATCH = _view("client_match", (), MATCH_COUNTS)
 CLIENT_POLLS = _view("client_polls", ("country", "rendezvous_method"), ("num_polls",))
+
+_UNDERCOUNT = (
+    Change(date(2025, 6, 26), "The broker begins to count about 40% too few proxy addresses."),
+    Change(date(2025, 8, 20), "The broker counts proxy addresses in full again."),
+)
+_NAT_TYPES = Change(
+    date(2026, 8, 1),
+    'In the course of this month the broker takes up new NAT types, and "restricted" no longer '
+    'includes "unknown".',
+)
+_POLLS = (
+    Change(date(2024, 1, 1), "In the course of this month the broker begins to count polls."),
+    Change(
+        date(2025, 8, 20),
+        "Polls through the AMP cache get their true country. Earlier countries are invalid.",
+        {"rendezvous_method": "ampcache"},
+    ),
+)
+_OUTCOMES = {
+    "restricted_denied_count": "Polls from behind a restricted NAT that found no proxy.",
+    "unrestricted_denied_count": "Polls from behind an unrestricted NAT that found no proxy.",
+    "matched_count": "Polls that were given a proxy.",
+    "timeout_count": "Polls whose proxy did not answer in time.",
+    "denied_count": "All polls that found no proxy.",
+}
+_COVERAGE = Column("coverage", "How much of the day the broker reported on.", "number", "days")
+_PROXIES = (Column("unique_ips", "Proxies' distinct addresses.", "number", "addresses"), _COVERAGE)
+_series = partial(Series, licence=columns.LICENCE)
+
+SERIES = [
+    _series(
+        name="proxy-type",
+        description="Snowflake proxies, by the program that they run.",
+        view=PROXY_TYPE,
+        keys=(Column("type", "Such as webext or standalone. It is empty where none is stated."),),
+        figures=_PROXIES,
+        changes=_UNDERCOUNT,
+    ),
+    _series(
+        name="proxy-nat-type",
+        description="Snowflake proxies, by the kind of NAT that they are behind.",
+        view=PROXY_NAT_TYPE,
+        keys=(Column("nat_type", "Such as restricted. It is empty where none is stated."),),
+        figures=_PROXIES,
+        changes=(*_UNDERCOUNT, _NAT_TYPES),
+    ),
+    _series(
+        name="proxy-country",
+        description="Snowflake proxies, by country.",
+        view=PROXY_COUNTRY,
+        keys=(columns.COUNTRY,),
+        figures=_PROXIES,
+        changes=_UNDERCOUNT,
+    ),
+    _series(
+        name="client-match",
+        description="What came of Snowflake clients' polls for a proxy.",
+        view=CLIENT_MATCH,
+        keys=(),
+        figures=(*(Column(*each, "number", "polls") for each in _OUTCOMES.items()), _COVERAGE),
+        changes=(_NAT_TYPES,),
+    ),
+    _series(
+        name="client-polls",
+        description="Snowflake clients' polls, by country and way to the broker.",
+        view=CLIENT_POLLS,
+        keys=(columns.COUNTRY, Column("rendezvous_method", "http, ampcache or sqs.")),
+        figures=(Column("num_polls", "Requests for a proxy.", "number", "polls"), _COVERAGE),
+        changes=_POLLS,
+    ),
+]

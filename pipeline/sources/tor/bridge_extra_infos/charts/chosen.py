@@ -11,6 +11,7 @@ from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.sources.tor import bridges
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import per_bridge
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import selection
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.per_bridge import (
     is_partial,
     scale,
@@ -37,10 +38,10 @@ def add(report: Report, query: Query, days: Days) -> None:
         per_bridge.COVERAGE,
     ]
     activity, *frames = whole(query, [ACTIVITY, *views], events.context(query, days))
-    users, combined, bandwidth, coverage = (with_stated(each, query.instances) for each in frames)
+    users, combined, bandwidth, coverage = (with_stated(each, query) for each in frames)
     if within(coverage, days).is_empty():
         report.notes.append(
-            f"No bridge of {bridges.describe(query.selection)} reported in {days}. Choose others "
+            f"No bridge of {bridges.describe(selection(query))} reported in {days}. Choose others "
             "with --bridges."
         )
         return

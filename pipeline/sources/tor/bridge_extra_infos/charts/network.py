@@ -1,7 +1,5 @@
 """The charts of all bridges together."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from netstrata.pipeline.analysis.charts.chart import Chart, Report, with_zeros
@@ -10,6 +8,7 @@ from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.months import whole, within
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.sources.tor import bridges
+from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import activity, network
 
 NAMES = ("network-users", "network-users-by-country")
@@ -21,7 +20,7 @@ _NOTE = (
 
 
 def add(report: Report, query: Query, days: Days) -> None:
-    query = replace(query, bridges=bridges.ALL)
+    query = query.where(BRIDGES, bridges.ALL)
     views = [activity.ACTIVITY, network.FRACTION, network.BY_TRANSPORT, network.BY_COUNTRY]
     seen, fractions, transports, countries = whole(query, views, events.context(query, days))
     report.events.append(events.find(query, seen, fractions))

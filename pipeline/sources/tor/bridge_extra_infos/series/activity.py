@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import BRIDGES
 from netstrata.pipeline.analysis.series.days import MEMORY
 from netstrata.pipeline.analysis.series.month import Month, View
+from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import reports
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import DESCRIPTORS, selection
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.reports import (
     INSTANCE,
     REQUESTS,
@@ -44,9 +45,9 @@ def _requests(month: Month, intervals: pl.DataFrame) -> Requests:
 
 def _activity(month: Month) -> pl.DataFrame:
     """Users by country, by transport and by both. An empty country or transport means all."""
-    intervals = reports.intervals(month, (REQUESTS,), month.surroundings)
+    intervals = reports.intervals(month, selection(month.query), (REQUESTS,), month.surroundings)
     # A report that names no country is a missing one, as far as countries go.
-    unplaced = month.parts(BRIDGES, intervals, _UNPLACED, {"reqs": pl.Float64})
+    unplaced = month.parts(DESCRIPTORS, intervals, _UNPLACED, {"reqs": pl.Float64})
     placed = _requests(month, intervals.join(unplaced, on="interval", how="anti"))
     by = ["date", "seen"]
     exact = [_requests(month, intervals).of("transport", by), placed.of("country", by)]
@@ -64,7 +65,7 @@ def _activity(month: Month) -> pl.DataFrame:
     )
 
 
-ACTIVITY = View("activity", (BRIDGES,), _activity)
+ACTIVITY = View("activity", (DESCRIPTORS,), _activity, (BRIDGES,))
 
 
 def is_partial() -> pl.Expr:

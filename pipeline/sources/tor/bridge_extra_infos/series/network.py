@@ -1,21 +1,27 @@
 """Tor Metrics' estimate of the users of all bridges, from those that report."""
 
+from collections.abc import Callable
 from functools import partial
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import BRIDGES, STATUSES
 from netstrata.pipeline.analysis.series.month import Month, View
 from netstrata.pipeline.core.times import DAY
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import reports
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
+    DESCRIPTORS,
+    STATUSES,
+    require_bridges,
+)
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.reports import (
     INSTANCE,
     REQUESTS_PER_USER,
     Requests,
     as_text,
 )
+from netstrata.pipeline.sources.tor.bridges import ALL
 
-SOURCES = (BRIDGES, STATUSES)
+SOURCES = (DESCRIPTORS, STATUSES)
 PLAUSIBLE_FRACTION = (0.1, 1.1)
 
 _INSTANCE_DAY = ["date", *INSTANCE]
@@ -40,8 +46,8 @@ def _without_overlaps(pieces: pl.DataFrame) -> pl.DataFrame:
 
 
 def _request_pieces(month: Month) -> pl.DataFrame:
-    days = reports.intervals(month, (reports.REQUESTS,), month.days).filter(length=DAY)
-    counts = month.parts(BRIDGES, days, "dir_reqs", {"reqs": pl.Int64})
+    days = reports.intervals(month, ALL, (reports.REQUESTS,), month.days).filter(length=DAY)
+    counts = month.parts(DESCRIPTORS, days, "dir_reqs", {"reqs": pl.Int64})
     used = days.join(counts.filter(pl.col("reqs") > 0), on="interval", how="semi")
     return _without_overlaps(month.pieces(used))
 
@@ -65,7 +71,7 @@ def _uptime(month: Month) -> pl.DataFrame:
 
 def _fraction(month: Month) -> pl.DataFrame:
     """For each day with statuses, the `fraction` of bridges that reported, if it is plausible."""
-    histories = reports.intervals(month, ("dirreq-write-history",), month.days)
+    histories = reports.intervals(month, ALL, ("dirreq-write-history",), month.days)
     written = (
         _without_overlaps(reports.history_bytes(month, histories))
         .group_by(_INSTANCE_DAY)
@@ -116,11 +122,17 @@ def _combined(month: Month) -> pl.DataFrame:
     return _estimate(month, bounds, "low", "high")
 
 
-FRACTION = View("network_fraction", SOURCES, lambda month: month.once(_fraction))
-BY_COUNTRY = View("network_country", SOURCES, partial(_by, "country"))
-BY_TRANSPORT = View("network_transport", SOURCES, partial(_by, "transport"))
-BY_VERSION = View("network_version", SOURCES, partial(_by, "version"))
-COMBINED = View("network_combined", SOURCES, _combined)
+def _view(name: str, compute: Callable[[Month], pl.DataFrame]) -> View:
+    return View(
+        name, SOURCES, compute, check=lambda query, days: require_bridges(query.catalog, days, ALL)
+    )
+
+
+FRACTION = _view("network_fraction", lambda month: month.once(_fraction))
+BY_COUNTRY = _view("network_country", partial(_by, "country"))
+BY_TRANSPORT = _view("network_transport", partial(_by, "transport"))
+BY_VERSION = _view("network_version", partial(_by, "version"))
+COMBINED = _view("network_combined", _combined)
 
 
 def scale() -> pl.Expr:

@@ -1,14 +1,22 @@
 """Users and bandwidth of chosen bridges, and how much of each day their instances reported on."""
 
+from collections.abc import Callable
+
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import BRIDGES
 from netstrata.pipeline.analysis.series.days import MEMORY
 from netstrata.pipeline.analysis.series.frames import LABEL
 from netstrata.pipeline.analysis.series.month import Month, View
-from netstrata.pipeline.analysis.series.query import StatedInstances
+from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.times import DAY
+from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES, BY_INSTANCE
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import reports
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
+    DESCRIPTORS,
+    require_bridges,
+    selection,
+    stated_instances,
+)
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.reports import (
     INSTANCE,
     REQUESTS,
@@ -24,12 +32,12 @@ _MEASURED = (REQUESTS, *HISTORIES)
 
 
 def _bridge_day(month: Month) -> list[str]:
-    return ["date", *(INSTANCE if month.by_instance else ["fingerprint"])]
+    return ["date", *(INSTANCE if month.query[BY_INSTANCE] else ["fingerprint"])]
 
 
 def _intervals(month: Month) -> pl.DataFrame:
     days = month.days.widened(MEMORY, LONGEST_SILENCE + DAY)
-    return reports.intervals(month, (*_MEASURED, "bridge-stats"), days)
+    return reports.intervals(month, selection(month.query), (*_MEASURED, "bridge-stats"), days)
 
 
 def _instances(month: Month) -> pl.DataFrame:
@@ -75,7 +83,9 @@ def _with_coverage(month: Month, figures: pl.DataFrame, types: tuple[str, ...]) 
     coverage = month.once(_coverage).filter(pl.col("type").is_in(types))
     on = [name for name in coverage.columns if name in figures.columns]
     # An instance that did not report is what a listing by instance is there to show.
-    return coverage.join(as_text(figures), on=on, how="left" if month.by_instance else "inner")
+    return coverage.join(
+        as_text(figures), on=on, how="left" if month.query[BY_INSTANCE] else "inner"
+    )
 
 
 def _requests(month: Month) -> Requests:
@@ -106,15 +116,25 @@ def _bandwidth(month: Month) -> pl.DataFrame:
     )
 
 
-COVERAGE = View("coverage", (BRIDGES,), lambda month: month.once(_coverage).filter(type=REQUESTS))
-BY_TRANSPORT = View("bridge_transport", (BRIDGES,), _by_transport)
-COMBINED = View("bridge_combined", (BRIDGES,), _combined)
-BANDWIDTH = View("bandwidth", (BRIDGES,), _bandwidth)
+def _view(name: str, compute: Callable[[Month], pl.DataFrame]) -> View:
+    return View(
+        name,
+        (DESCRIPTORS,),
+        compute,
+        (BRIDGES, BY_INSTANCE),
+        check=lambda query, days: require_bridges(query.catalog, days, selection(query)),
+    )
 
 
-def with_stated(frame: pl.DataFrame, instances: StatedInstances) -> pl.DataFrame:
+COVERAGE = _view("coverage", lambda month: month.once(_coverage).filter(type=REQUESTS))
+BY_TRANSPORT = _view("bridge_transport", _by_transport)
+COMBINED = _view("bridge_combined", _combined)
+BANDWIDTH = _view("bandwidth", _bandwidth)
+
+
+def with_stated(frame: pl.DataFrame, query: Query) -> pl.DataFrame:
     """An operator's word on the number of instances goes before the count."""
-    for fingerprint, changes in instances.items():
+    for fingerprint, changes in stated_instances(query).items():
         for since, number in sorted(changes.items()):
             applies = (pl.col("fingerprint") == fingerprint) & (pl.col("date") >= since)
             frame = frame.with_columns(

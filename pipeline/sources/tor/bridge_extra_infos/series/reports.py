@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.catalog import BRIDGES, Database
+from netstrata.pipeline.analysis.series.catalog import Database
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.frames import LABEL, Schema, total
 from netstrata.pipeline.analysis.series.month import Month, spread
@@ -13,6 +13,7 @@ from netstrata.pipeline.core.errors import explained
 from netstrata.pipeline.core.times import to_text
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import tracks
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import DESCRIPTORS
 
 INSTANCE = ["fingerprint", "nickname"]
 REQUESTS = "dirreq-stats"
@@ -22,18 +23,18 @@ _INTERVALS = sqlite.script(__package__, "bridge_intervals.sql")
 _COLUMNS: Schema = dict.fromkeys(["type", *INSTANCE], LABEL)
 
 
-def intervals(month: Month, types: tuple[str, ...], days: Days) -> pl.DataFrame:
+def intervals(month: Month, selection: str, types: tuple[str, ...], days: Days) -> pl.DataFrame:
     def sql(database: Database) -> str:
         with explained(database.path):
-            ranges = tracks.id_ranges(database.path, database.stamp, month.bridges, types, days)
+            ranges = tracks.id_ranges(database.path, database.stamp, selection, types, days)
         return _INTERVALS.format(
             ranges=json.dumps(ranges),
             begin=to_text(days.begin),
             end=to_text(days.end),
-            bridges=tracks.bridge_test(month.bridges),
+            bridges=tracks.bridge_test(selection),
         )
 
-    return month.intervals(BRIDGES, sql, _COLUMNS)
+    return month.intervals(DESCRIPTORS, sql, _COLUMNS)
 
 
 class Requests:
@@ -71,7 +72,7 @@ class Requests:
         if key not in self._shares:
             schema: Schema = {**dict.fromkeys(keys, LABEL), "reqs": pl.Float64}
             table = f"{key or 'dir'}_reqs"
-            self._shares[key] = self._month.parts(BRIDGES, self._intervals, table, schema)
+            self._shares[key] = self._month.parts(DESCRIPTORS, self._intervals, table, schema)
         return (
             self._shares[key]
             .lazy()
@@ -84,7 +85,7 @@ class Requests:
 
 def history_bytes(month: Month, histories: pl.DataFrame) -> pl.DataFrame:
     """The pieces of histories, each with its `bytes`."""
-    values = month.parts(BRIDGES, histories, "bw_history", {"bytes": pl.Int64})
+    values = month.parts(DESCRIPTORS, histories, "bw_history", {"bytes": pl.Int64})
     return month.pieces(histories.join(values, on="interval")).with_columns(spread("bytes"))
 
 
