@@ -56,7 +56,9 @@ def test_bandwidth_has_the_coverage_of_its_own_type(cli):
 
 def test_a_history_step_of_months_reaches_each_of_its_days(cli):
     build(loose("in", report(90, write_history=f"{at(91)} ({90 * 86400} s) 900")))
-    assert columns(cli("series", "bandwidth-multi", "--days", date(1)), "bytes") == [("10.00",)]
+    assert columns(cli("series", "bandwidth-multi", "--days", date(1), status=1), "bytes") == [
+        ("10.00",)
+    ]
 
 
 @pytest.mark.parametrize(("silent_days", "counted"), [(7, "2.00"), (8, "1.00")])
