@@ -7,6 +7,7 @@ from pathlib import Path
 import apsw
 
 from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.core.manifest import InputReport
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.references import Dangling, count_dangling
 from netstrata.pipeline.database.sqlite import Table, quoted
@@ -43,6 +44,25 @@ def check_soundness(database: Path, dangling: list[Dangling] | None = None) -> N
                 )
 
 
+def check_books(inputs: list[InputReport], stored: int | None) -> None:
+    """`stored` is the number of records in the database. Inputs may have some in common."""
+    for report in inputs:
+        if (books := report.books) and books.read != books.accounted_for:
+            raise Mismatch(
+                f"{books.read:,} records were read from the input with {report.digest}, and its "
+                f"manifest accounts for {books.accounted_for:,}"
+            )
+        if books and books.conflicts > books.repeats:
+            raise Mismatch(f"the input with {report.digest} has more conflicts than repeats")
+    counts = [report.books.stored for report in inputs if report.books]
+    if stored is None or not counts:
+        return
+    if stored < max(counts):
+        raise Mismatch(f"it holds {stored:,} records, and one input alone stored {max(counts):,}")
+    if stored > sum(counts) and len(counts) == len(inputs):
+        raise Mismatch(f"it holds {stored:,} records, and its inputs stored only {sum(counts):,}")
+
+
 def check_counts(database: Path, expected: dict[str, int]) -> None:
     with sqlite.reading(database) as connection:
         counts = sqlite.row_counts(connection)
@@ -75,11 +95,11 @@ def _differs(connection: sqlite3.Connection, table: Table) -> bool:
         same_key = " AND ".join(f"a.{name} = b.{name}" for name in map(quoted, key))
         difference = (
             f"SELECT 1 FROM {ours} a WHERE NOT EXISTS (SELECT 1 FROM {theirs} b WHERE {same_key}"
-            f" AND ({table.exactly('a.')}) IS ({table.exactly('b.')}))"
+            f" AND {table.is_identical('a', 'b')})"
         )
     else:
-        terms = table.exactly()
         difference = " EXCEPT ".join(
-            f"SELECT count(*), {terms} FROM {side} GROUP BY {terms}" for side in (ours, theirs)
+            f"SELECT count(*), {table.content('a')} FROM {side} a GROUP BY 2"
+            for side in (ours, theirs)
         )
     return bool(sqlite.value(connection, f"{count} OR EXISTS ({difference})"))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from backports import zstd
+import zstandard
 
 from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.core.errors import NetstrataError
@@ -43,14 +43,8 @@ def write_dump(
     `units` names a table whose rows only make sense whole, with the rows that cascade from them.
     Where the dump is loaded on top of another, a unit that is already there gains no rows.
     """
-    parameter = zstd.CompressionParameter
-    # The output is the same for any number of workers above zero.
-    options: dict[int, int] = {
-        parameter.compression_level: level,
-        parameter.checksum_flag: 1,
-        parameter.nb_workers: 2,
-    }
-    compressor = zstd.ZstdCompressor(options=options)
+    # The output is the same for any number of threads above zero.
+    compressor = zstandard.ZstdCompressor(level, write_checksum=True, threads=2).compressobj()
     sql_size = 0
     with sqlite.reading(database) as connection, target.open("wb") as file:
         for statement in _statements(connection, units, progress):
@@ -114,14 +108,11 @@ def _batches(
     connection: sqlite3.Connection, table: Table, columns: list[str]
 ) -> Iterator[list[bytes]]:
     """The table's rows as SQL, in an order that does not depend on how it was filled."""
-    order = [table.rowid] if table.rowid else [*table.primary_key]
-    if not table.rowid and not table.key_is_certain:
-        order += table.columns
     integers = {name for (name,) in connection.execute(_CERTAIN_INTEGERS, (table.name,))}
     literals = [quoted(name) if name in integers else _literal(name) for name in columns]
-    # printf() cuts text at NUL, and a long chain of || would be too deep for a wide table.
-    row = _concatenation(["'('", *_between(literals, "','"), "')'"])
-    query = f"SELECT {row} FROM {quoted(table.name)} ORDER BY {','.join(map(quoted, order))}"
+    # printf() would cut text at NUL.
+    row = sqlite.chained(["'('", *_between(literals, "','"), "')'"], "||")
+    query = f"SELECT {row} FROM {quoted(table.name)} ORDER BY {_order(table)}"
     batch: list[bytes] = []
     size = 0
     connection.text_factory = bytes
@@ -136,6 +127,13 @@ def _batches(
         yield batch
 
 
+def _order(table: Table) -> str:
+    names = [table.rowid] if table.rowid else [*table.primary_key]
+    if not table.rowid and not table.key_is_certain:
+        names += table.columns
+    return ",".join(map(quoted, names)) if len(names) < sqlite.COLUMN_LIMIT else "1"
+
+
 def _literal(column: str) -> str:
     name = quoted(column)
     return (
@@ -147,13 +145,6 @@ def _literal(column: str) -> str:
 
 def _between(terms: list[str], separator: str) -> list[str]:
     return [item for term in terms for item in (separator, term)][1:]
-
-
-def _concatenation(terms: list[str]) -> str:
-    if len(terms) <= 64:
-        return "||".join(terms)
-    half = len(terms) // 2
-    return f"({_concatenation(terms[:half])})||({_concatenation(terms[half:])})"
 
 
 @lru_cache(maxsize=1 << 16)

@@ -5,8 +5,9 @@ APSW's SQLite, which is current where the system's may be years old, and loads n
 """
 
 import errno
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from netstrata.pipeline.core.compression import decompressed
 from netstrata.pipeline.core.digests import chunks
 from netstrata.pipeline.core.errors import DamagedError
 from netstrata.pipeline.core.progress import Progress, silent
+from netstrata.pipeline.database import definitions
 
 STATEMENT_LIMIT = 256 << 20
 EXPANSION_LIMIT = 1000  # bytes of SQL for each byte of a dump; Tor data has about 10
@@ -26,6 +28,7 @@ _STEPS_PER_BYTE, _LEAST_STEPS = 50, 1_000_000
 _STORED_PER_BYTE, _LEAST_STORED = 50, 16 << 20
 _STEPS_PER_CHECK = 1_000_000
 _PAGE = 4096
+_MADE_BLOB_LIMIT = 4096  # bytes from randomblob() or zeroblob(), which defaults and checks call
 
 _ALLOWED = {
     apsw.SQLITE_CREATE_TABLE,
@@ -39,29 +42,39 @@ _ALLOWED = {
 }
 _BOOKKEEPING = {"sqlite_master", "sqlite_sequence"}
 _PRAGMAS = {"foreign_keys", "user_version", "application_id"}
-_FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer", "randomblob", "zeroblob"}
+_FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 # What `sqlite3 .dump` writes beside tables and rows.
 _PASSED_OVER = re.compile(
-    r"\s*(/\*.*\*/\s*)?(CREATE TRIGGER |ANALYZE sqlite_|PRAGMA writable_schema=O(N|FF);"
+    r"\s*(/\*.*\*/\s*)?((?P<trigger>CREATE TRIGGER )|ANALYZE sqlite_"
+    r"|PRAGMA writable_schema=O(N|FF);"
     r"|INSERT INTO sqlite_stat\d|CREATE TABLE IF NOT EXISTS sqlite_sequence\b)"
 )
 
 
 def restore(
     dump: Path, draft: Path, sql_size: int | None = None, progress: Progress = silent
-) -> None:
-    """Load `dump` into a new database. `sql_size` is what its manifest promises."""
+) -> list[str]:
+    """Load `dump` into a new database, and name what is left out of its schema.
+
+    `sql_size` is what its manifest promises.
+    """
     limit = max(STATEMENT_LIMIT, dump.stat().st_size * EXPANSION_LIMIT)
     limit = min(limit, sql_size or limit)
     blocks = _at_most(decompressed(chunks(dump, progress=progress), block=1 << 20), limit)
     draft.touch()
-    with closing(apsw.Connection(str(draft), statementcachesize=0)) as connection:
-        guard = _Guard(connection, limit)
+    with (
+        closing(apsw.Connection(str(draft), statementcachesize=0)) as connection,
+        closing(definitions.Porter()) as porter,
+    ):
+        guard, triggers = _Guard(connection, limit), []
         for statement in _statements(blocks):
-            if not _PASSED_OVER.match(statement):
-                guard.run(statement)
+            if not (passed := _PASSED_OVER.match(statement)):
+                guard.run(porter.port(statement))
+            elif passed["trigger"]:
+                triggers.append(f"the trigger {definitions.created_name(statement)}")
         if connection.in_transaction or not guard.read:
             raise DamagedError("it is cut short: its SQL does not reach COMMIT")
+    return porter.left_out + triggers
 
 
 class _Guard:
@@ -80,6 +93,10 @@ class _Guard:
             connection.pragma(pragma, setting)
         connection.limit(apsw.SQLITE_LIMIT_ATTACHED, 0)
         connection.limit(apsw.SQLITE_LIMIT_LENGTH, min(STATEMENT_LIMIT, sql_limit + _PAGE))
+        for name, make in (("randomblob", os.urandom), ("zeroblob", bytes)):
+            connection.create_scalar_function(
+                name, _bounded(make), 1, deterministic=make is bytes, flags=apsw.SQLITE_INNOCUOUS
+            )
         connection.authorizer = _authorize
         connection.set_progress_handler(self._is_overspent, _STEPS_PER_CHECK)
 
@@ -105,6 +122,15 @@ class _Guard:
     def _is_overspent(self) -> bool:
         self._steps += _STEPS_PER_CHECK
         return self._steps > self.read * _STEPS_PER_BYTE + _LEAST_STEPS
+
+
+def _bounded(make: Callable[[int], bytes]) -> Callable[..., bytes]:
+    def call(size: object) -> bytes:
+        if not isinstance(size, int) or size > _MADE_BLOB_LIMIT:
+            raise apsw.AuthError
+        return make(max(size, 0))
+
+    return call
 
 
 def _authorize(
@@ -151,9 +177,6 @@ def _statements(blocks: Iterable[bytes]) -> Iterator[str]:
 
 
 def _text(sql: bytearray) -> str:
-    try:
-        if 0 not in sql:
-            return sql.decode()
-    except UnicodeDecodeError:
-        pass
-    raise DamagedError("it is not SQL text in UTF-8")
+    if 0 in sql:
+        raise DamagedError("it is not SQL text")
+    return definitions.decoded(sql)

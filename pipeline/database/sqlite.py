@@ -16,6 +16,7 @@ from netstrata.pipeline.core.threads import ahead
 Row = tuple[Any, ...]
 Rows = tuple[str, Iterable[Row]]  # a table's name, and rows for it
 
+COLUMN_LIMIT = 2000  # of a table, a result and an ORDER BY
 _ROWS_PER_INSERT = 2000
 _VARIABLE_LIMIT = 32766  # in a statement, unless SQLite was built with another
 
@@ -98,10 +99,26 @@ class Table:
     rowid: str | None  # how to name the rowid, where no key stands in for it
     key_is_certain: bool  # no two rows can share it, as they can where it may hold NULL
 
-    def exactly(self, alias: str = "") -> str:
-        """Terms that tell 1 from 1.0, and `a` from `A` whatever the column's collation."""
-        names = (alias + quoted(column) for column in self.columns)
-        return ", ".join(f"+{name} COLLATE BINARY, typeof({name})" for name in names)
+    def is_identical(self, one: str, other: str) -> str:
+        """SQL for two rows that tells 1 from 1.0, and `a` from `A` whatever the collation."""
+        pairs = ((f"{one}.{name}", f"{other}.{name}") for name in map(quoted, self.columns))
+        terms = [f"+{a} IS +{b} COLLATE BINARY AND typeof({a}) = typeof({b})" for a, b in pairs]
+        return chained(terms, " AND ")
+
+    def content(self, row: str) -> str:
+        """SQL for one text that identical rows have in common, and no others."""
+        values = (f"{row}.{name}" for name in map(quoted, self.columns))
+        # quote() cuts text at NUL.
+        terms = [f"iif(typeof({v}) = 'text', 't' || hex({v}), quote({v})) || ','" for v in values]
+        return chained(terms, "||")
+
+
+def chained(terms: Sequence[str], operator: str) -> str:
+    """A plain chain over a wide table's columns would be deeper than SQLite allows."""
+    if len(terms) <= 64:
+        return operator.join(terms)
+    half = len(terms) // 2
+    return f"({chained(terms[:half], operator)}){operator}({chained(terms[half:], operator)})"
 
 
 def tables(
@@ -133,7 +150,7 @@ def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
         columns=tuple(column for column, _, _, hidden in columns if not hidden),
         primary_key=key,
         locator=key if has_no_rowid or is_rowid or not alias else (alias,),
-        rowid=None if key or unique else alias,
+        rowid=None if key or unique or len(columns) >= COLUMN_LIMIT else alias,
         key_is_certain=is_rowid
         or (bool(key) and all(required for _, place, required, _ in columns if place)),
     )

@@ -22,6 +22,7 @@ class Reader(Protocol):
     def format(self) -> int: ...
     def owns(self, connection: sqlite3.Connection) -> bool: ...
     def span(self, connection: sqlite3.Connection) -> Span | None: ...
+    def count_stored(self, connection: sqlite3.Connection) -> int | None: ...
     def cross_check(self, connection: sqlite3.Connection) -> tuple[int, int]: ...
 
 
@@ -64,6 +65,7 @@ def verify(
                     raise Mismatch(f"its tables are not those of {identity.source}")
                 if reader and reader.span(connection) != identity.span:
                     raise Mismatch("its rows cover another time than its manifest says")
+                checks.check_books(identity.inputs, _count_stored(connection, identity, reader))
                 if reader:
                     records, values = reader.cross_check(connection)
             soundness.result()
@@ -72,3 +74,11 @@ def verify(
             raise
         raise DamagedError(f"its tables are not those of {identity.source} ({error})") from error
     return Verification(sum(identity.rows.values()), records, values)
+
+
+def _count_stored(
+    connection: sqlite3.Connection, identity: Identity, reader: Reader | None
+) -> int | None:
+    if not reader:  # a carved day's records are its rows
+        return sum(identity.rows.values()) if identity.dangling is not None else None
+    return reader.count_stored(connection) if reader.format == identity.format else None

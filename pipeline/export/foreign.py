@@ -9,7 +9,7 @@ import polars as pl
 from netstrata.pipeline.analysis.series import frames
 from netstrata.pipeline.core.errors import UsageError, explained
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.database.merge.rows import LEDGER
+from netstrata.pipeline.database.merge.ledger import LEDGER
 from netstrata.pipeline.database.sqlite import Table, quoted
 from netstrata.pipeline.export.datasets import Dataset
 

@@ -84,7 +84,7 @@ def edit(path, old, new):
             "not a readable manifest",
         ),
         (
-            lambda _, manifest: edit(manifest, '"manifest_format": 1', '"manifest_format": 99'),
+            lambda _, manifest: edit(manifest, '"manifest_format": ', '"manifest_format": 9'),
             "Upgrade",
         ),
     ],

@@ -1,14 +1,13 @@
 """Merging databases of any schema, where a row is known by its key and the later day wins."""
 
 import sqlite3
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.database.merge.dump_files import DumpFile
+from netstrata.pipeline.database.merge.schema import add_schema
 from netstrata.pipeline.database.sqlite import Table, quoted
-
-LEDGER = "netstrata_merged"  # the dumps that a database has taken in
 
 
 class Age(Enum):
@@ -17,43 +16,134 @@ class Age(Enum):
     LATER = auto()
     EARLIER = auto()
     BETWEEN = auto()
+    INSTEAD = auto()  # they are all that their tables should hold
 
 
-def choose(dumps: list[DumpFile], existing: sqlite3.Connection) -> tuple[list[DumpFile], Age]:
-    """The dumps that have to be read, given what the database already took in."""
-    has_ledger = any(table.name == LEDGER for table in sqlite.tables(existing))
-    merged = dict(existing.execute(f"SELECT sha256, day FROM {LEDGER}")) if has_ledger else {}
-    new = [each for each in dumps if each.sha256 not in merged]
-    if not new:
-        return [], Age.LATER
-    replayed = [each for each in dumps if each.day > new[0].day or each in new]
-    if {day for day in merged.values() if day > new[0].day} <= {each.day for each in replayed}:
-        return replayed, Age.LATER
-    return new, Age.EARLIER if new[-1].day < min(merged.values()) else Age.BETWEEN
+@dataclass(frozen=True)
+class Pair:
+    """A table in the attached database `other`, as `new`, and its namesake in `main`, as `old`."""
+
+    connection: sqlite3.Connection
+    table: Table  # as `other` has it
+    key: tuple[str, ...]
+
+    @classmethod
+    def all_of(cls, connection: sqlite3.Connection) -> list["Pair"]:
+        ours = {table.name.lower(): table for table in sqlite.tables(connection)}
+        return [
+            cls(
+                connection,
+                table,
+                sqlite.natural_key(connection, ours.get(table.name.lower(), table)),
+            )
+            for table in sqlite.tables(connection, "other")
+        ]
+
+    @property
+    def target(self) -> str:
+        return f"main.{quoted(self.table.name)}"
+
+    @property
+    def incoming(self) -> str:
+        return f"other.{quoted(self.table.name)}"
+
+    def count_matches(self, condition: str = "1") -> int:
+        """How many incoming rows have the key of a row that is there, and meet the condition."""
+        if not self.key:
+            return 0
+        query = f"FROM {self.incoming} new CROSS JOIN {self.target} old ON {self._same_key}"
+        return int(sqlite.value(self.connection, f"SELECT count(*) {query} WHERE {condition}"))
+
+    def count_conflicts(self) -> int:
+        return self.count_matches(f"NOT ({self.table.is_identical('old', 'new')})")
+
+    def delete_matches(self) -> None:
+        if terms := ", ".join(map(quoted, self.key)):
+            keys = f"SELECT {terms} FROM {self.incoming}"
+            self.connection.execute(f"DELETE FROM {self.target} WHERE ({terms}) IN ({keys})")
+
+    def add_keyed(self, on_conflict: str = "") -> int:
+        """Insert the rows whose key is not there."""
+        if not self.key:
+            return 0
+        return self.connection.execute(
+            f"INSERT OR ABORT INTO {self.target} ({self._columns}) SELECT {self._columns}"
+            f" FROM {self.incoming} new WHERE NOT ({self._is_keyless('new')})"
+            f" AND NOT EXISTS (SELECT 1 FROM {self.target} old WHERE {self._same_key})"
+            f" {on_conflict}"
+        ).rowcount
+
+    def add_keyless(self, on_conflict: str = "") -> int:
+        """A row without a key is known by its content, and gets as many copies as either has."""
+        table, is_keyless = self.table, self._is_keyless("new")
+        if not self.connection.execute(
+            f"SELECT 1 FROM {self.incoming} new WHERE {is_keyless}"
+        ).fetchone():
+            return 0
+        place, first = quoted(table.locator[0]), quoted(table.columns[0])
+        copies = (
+            f"SELECT {place} AS place, {table.content('new')} AS content, row_number()"
+            f" OVER (PARTITION BY {table.content('new')}) AS copy"
+            f" FROM {self.incoming} new WHERE {is_keyless}"
+        )
+        held = (
+            f"SELECT {table.content('old')} AS content, count(*) AS held FROM {self.target} old"
+            f" WHERE ({self._is_keyless('old')}) AND ({first} IS NULL"
+            f" OR {first} IN (SELECT {first} FROM {self.incoming})) GROUP BY 1"
+        )
+        columns, values, order = self._columns, self._columns, ""
+        if table.rowid:  # it stays where it is free, as the plain recipe tells rows apart by it
+            is_taken = f"new.{place} IN (SELECT {place} FROM {self.target})"
+            columns, values = f"{place}, {columns}", f"iif({is_taken}, NULL, {place}), {values}"
+            order = f"ORDER BY {is_taken}, new.{place}"
+        return self.connection.execute(
+            f"INSERT OR ABORT INTO {self.target} ({columns}) SELECT {values}"
+            f" FROM {self.incoming} new WHERE {place} IN (SELECT place FROM ({copies})"
+            f" LEFT JOIN ({held}) USING (content) WHERE copy > coalesce(held, 0))"
+            f" {order} {on_conflict}"
+        ).rowcount
+
+    @property
+    def _columns(self) -> str:
+        return ", ".join(map(quoted, self.table.columns))
+
+    @property
+    def _same_key(self) -> str:
+        return " AND ".join(f"old.{column} = new.{column}" for column in map(quoted, self.key))
+
+    def _is_keyless(self, row: str) -> str:
+        return " OR ".join(f"{row}.{quoted(column)} IS NULL" for column in self.key) or "1"
 
 
-def record(connection: sqlite3.Connection, dumps: list[DumpFile]) -> None:
-    connection.execute(
-        f"CREATE TABLE IF NOT EXISTS main.{LEDGER} (sha256 TEXT PRIMARY KEY, day TEXT)"
-    )
-    connection.executemany(
-        f"INSERT OR IGNORE INTO main.{LEDGER} VALUES (?, ?)",
-        [(each.sha256, each.day) for each in dumps],
-    )
-
-
-def add_rows(connection: sqlite3.Connection, age: Age = Age.LATER) -> None:
-    """From the attached database `other`."""
-    _add_schema(connection)
-    ours = {table.name.lower(): table for table in sqlite.tables(connection)}
-    for table in sqlite.tables(connection, "other"):
+def add_rows(connection: sqlite3.Connection, age: Age = Age.LATER) -> list[str]:
+    """From the attached database `other`. Returns what is left out of its schema."""
+    if age is Age.INSTEAD:  # first, as a new unique index need not hold for the rows that go
+        theirs = {table.name for table in sqlite.tables(connection, "other")}
+        for table in sqlite.tables(connection, only=theirs):
+            connection.execute(f"DELETE FROM main.{quoted(table.name)}")
+    left_out = add_schema(connection, is_later=age in (Age.LATER, Age.INSTEAD))
+    for pair in Pair.all_of(connection):
+        name = pair.table.name
+        if age is Age.LATER:
+            pair.delete_matches()
+        if age is Age.BETWEEN and pair.count_conflicts():
+            raise NetstrataError(
+                f"A row of {name} differs from the one in the database, which has both earlier and "
+                "later days. Name the later days' dumps too, so that the latest version is known."
+            )
         try:
-            _add_table(connection, table, ours[table.name.lower()], age)
+            pair.add_keyed()
+            pair.add_keyless()
         except sqlite3.IntegrityError as error:
             raise NetstrataError(
-                f"Rows of {table.name} from different days cannot stand together ({error}). "
+                f"Rows of {name} from different days cannot stand together ({error}). "
                 "Nothing was merged; merge the days before and after that change separately."
             ) from error
+    add_sequences(connection)
+    return left_out
+
+
+def add_sequences(connection: sqlite3.Connection) -> None:
     if sqlite.has_sequences(connection, "other") and sqlite.has_sequences(connection):
         connection.execute(
             "UPDATE main.sqlite_sequence AS s SET seq = max(s.seq, o.seq)"
@@ -61,66 +151,12 @@ def add_rows(connection: sqlite3.Connection, age: Age = Age.LATER) -> None:
         )
 
 
-def _add_schema(connection: sqlite3.Connection) -> None:
-    """A collector's schema grows over time, by tables, columns and indexes."""
-    ours = {table.name.lower(): table for table in sqlite.tables(connection)}
-    for table in sqlite.tables(connection, "other"):
-        known = ours.get(table.name.lower())
-        for name, kind in connection.execute(
-            "SELECT name, type FROM pragma_table_info(?, 'other')", (table.name,)
-        ).fetchall():
-            if known and name.lower() not in map(str.lower, known.columns):
-                declared = quoted(kind) if kind else ""
-                connection.execute(
-                    f"ALTER TABLE main.{quoted(table.name)} ADD {quoted(name)} {declared}"
-                )
-    for (sql,) in connection.execute(
-        "SELECT sql FROM other.sqlite_schema WHERE sql NOT NULL AND name NOT GLOB 'sqlite_*'"
-        " AND lower(name) NOT IN (SELECT lower(name) FROM main.sqlite_schema)"
-        " ORDER BY type != 'table'"
-    ).fetchall():
-        connection.execute(sql)
-
-
-def _add_table(connection: sqlite3.Connection, table: Table, ours: Table, age: Age) -> None:
-    name, columns = quoted(table.name), ", ".join(map(quoted, table.columns))
-    target, incoming = f"main.{name}", f"other.{name}"
-    is_identical = f"({table.exactly('old.')}) IS ({table.exactly('new.')})"
-    key = sqlite.natural_key(connection, ours)
-    if key and age is Age.LATER:
-        terms = ", ".join(map(quoted, key))
-        connection.execute(
-            f"DELETE FROM {target} WHERE ({terms}) IN (SELECT {terms} FROM {incoming})"
-        )
-    same_key = " AND ".join(f"old.{column} = new.{column}" for column in map(quoted, key))
-    if (
-        key
-        and age is Age.BETWEEN
-        and connection.execute(
-            f"SELECT 1 FROM {incoming} new JOIN {target} old ON {same_key} WHERE NOT {is_identical}"
-        ).fetchone()
-    ):
-        raise NetstrataError(
-            f"A row of {table.name} differs from the one in the database, which has both earlier "
-            "and later days. Name the later days' dumps too, so that the latest version is known."
-        )
-
-    conditions = ["1"]
-    if key and age is not Age.LATER:
-        conditions.append(f"NOT EXISTS (SELECT 1 FROM {target} old WHERE {same_key})")
-    if not ours.key_is_certain:
-        # Without a key a row is known by its content. Equal rows are always carved together.
-        found_by = [quoted(column) for column in key or table.columns]
-        if not key:
-            connection.execute(
-                f"CREATE INDEX main.netstrata_lookup ON {name} ({', '.join(found_by)})"
-            )
-        near = " AND ".join(f"old.{column} IS new.{column}" for column in found_by)
-        conditions.append(
-            f"NOT EXISTS (SELECT 1 FROM {target} old WHERE {near} AND {is_identical})"
-        )
-    connection.execute(
-        f"INSERT OR ABORT INTO {target} ({columns}) SELECT {columns}"
-        f" FROM {incoming} new WHERE {' AND '.join(conditions)}"
+def count_moved(connection: sqlite3.Connection, table: str, time_column: str) -> int:
+    """How many of `other`'s rows of that table are in `main` under their key, with another time."""
+    time = quoted(time_column)
+    query = "SELECT count(*) FROM pragma_table_xinfo(?, 'main') WHERE lower(name) = ?"
+    return sum(
+        pair.count_matches(f"old.{time} IS NOT new.{time}")
+        for pair in Pair.all_of(connection)
+        if pair.table.name.lower() == table and sqlite.value(connection, query, table, time_column)
     )
-    connection.execute("DROP INDEX IF EXISTS main.netstrata_lookup")

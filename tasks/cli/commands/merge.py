@@ -20,13 +20,14 @@ from netstrata.tasks.cli import options
 )
 @options.as_json
 def merge(out: Path, dumps: tuple[Path, ...], after: Path | None, as_json: bool) -> None:
-    """Combine dumps, or folders of them, into one new or existing database.
+    """Combine dumps, or folders of dumps or of built partitions, into one new or existing database.
 
     \b
     netstrata merge snowflakes.sqlite3 data/snowflakes
     netstrata merge all.sqlite3 dumps/2024-1*/*.sql.zst --after recount.sql
     """
     from netstrata.pipeline.database.merge.dumps import merge_dumps
+    from netstrata.pipeline.sources import registry
     from netstrata.tasks import events
     from netstrata.tasks.cli import output
     from netstrata.tasks.cli.bars import progress_bars
@@ -36,11 +37,23 @@ def merge(out: Path, dumps: tuple[Path, ...], after: Path | None, as_json: bool)
         progress_bars(journal, 1, "merge"),
         events.reporting(out.name, "merge") as reporter,
     ):
-        merged = merge_dumps(out, dumps, after, reporter.progress)
+        merged = merge_dumps(out, list(dumps), registry.source_of, after, reporter.progress)
     if as_json:
         output.print_json(merged)
     else:
         rows = [(table, f"{count:,}") for table, count in merged.rows.items()]
         output.print_table(("table", "rows"), rows, right=["rows"])
+    if merged.left_out:
+        output.say(f"Left out: {'; '.join(merged.left_out)}.")
+    if merged.moved_rows:
+        output.say(
+            f"{output.counted(merged.moved_rows, 'row')} came twice under one key, with different "
+            "times, and the later day's stays. If the source gives out a key again after pruning, "
+            "merge the days before and after that separately."
+        )
+    if merged.dropped_rows_in:
+        output.say(
+            f"The rows that a day carved anew no longer has are in {merged.dropped_rows_in}."
+        )
     already = f", {merged.already_there:,} of which it already had" if merged.already_there else ""
     output.say(f"{out} holds the {output.counted(merged.dumps, 'dump')}{already}.")

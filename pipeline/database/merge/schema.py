@@ -1,0 +1,65 @@
+"""An application's schema grows over time. A merged database has what any of its days had."""
+
+import sqlite3
+from contextlib import suppress
+
+from netstrata.pipeline.database import definitions, sqlite
+from netstrata.pipeline.database.sqlite import quoted
+
+_OBJECTS = """
+    SELECT lower(name), type, name, CAST(sql AS BLOB) FROM {}.sqlite_schema
+    WHERE sql NOT NULL AND name NOT GLOB 'sqlite_*' ORDER BY type != 'table', rowid
+"""
+
+
+def add_schema(connection: sqlite3.Connection, is_later: bool) -> list[str]:
+    """From the attached database `other`. Returns what is left out."""
+    ours, left_out = _objects(connection, "main"), []
+    for key, (kind, name, sql) in _objects(connection, "other").items():
+        known_kind, _, known_sql = ours.get(key, (kind, name, ""))
+        if known_kind != kind:
+            left_out.append(f"the {kind} {name}, as a {known_kind} has its name")
+        elif not known_sql:
+            connection.execute(sql)
+        elif sql.strip() == known_sql.strip():
+            continue
+        elif kind == "table":
+            left_out += _add_columns(connection, name, sql, known_sql)
+        elif is_later:
+            connection.execute(f"DROP {kind} main.{quoted(name)}")
+            connection.execute(sql)
+    if is_later and (version := sqlite.value(connection, "PRAGMA other.user_version")):
+        connection.execute(f"PRAGMA main.user_version = {version}")
+    return left_out
+
+
+def _objects(connection: sqlite3.Connection, schema: str) -> dict[str, tuple[str, str, str]]:
+    rows = connection.execute(_OBJECTS.format(schema))
+    return {key: (kind, name, definitions.decoded(sql)) for key, kind, name, sql in rows}
+
+
+def _add_columns(connection: sqlite3.Connection, table: str, sql: str, known: str) -> list[str]:
+    """Rows that are there get the column's default, as they did in the application."""
+    ours, left_out = definitions.columns(known), []
+    add = f"ALTER TABLE main.{quoted(table)} ADD "
+    for name, words in definitions.columns(sql).items():
+        if name in ours:
+            continue
+        for definition in (whole := " ".join(words), *_plainer(connection, table, name)):
+            with suppress(sqlite3.OperationalError):
+                connection.execute(add + definition)
+                break
+        if definition != whole:
+            left_out.append(f"part of `{whole}` in {table}, which cannot hold for earlier rows")
+    return left_out
+
+
+def _plainer(connection: sqlite3.Connection, table: str, column: str) -> list[str]:
+    """Definitions for a column that its application added by making the table anew."""
+    query = "SELECT name, type, dflt_value FROM pragma_table_xinfo(?, 'other')"
+    return [
+        f"{quoted(name)} {kind and quoted(kind)} {ending}"
+        for name, kind, default in connection.execute(query, (table,)).fetchall()
+        for ending in (f"DEFAULT {default or 'NULL'}", "")
+        if name.lower() == column
+    ]
