@@ -1,39 +1,35 @@
-"""What all of netstrata's tasks share: parameters, and the bridge from a step to a Luigi task."""
+"""The base of every task: its edges, its lock, its reports, and how it knows that it is done."""
 
 import hashlib
 import os
 import socket
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import luigi
 
-from netstrata.pipeline.core.errors import NetstrataError
-from netstrata.pipeline.partitions.options import Option
-from netstrata.pipeline.sources import registry
-from netstrata.pipeline.steps import Job, Step
-from netstrata.pipeline.stores import open_mirror
+from netstrata.pipeline.core.errors import NetstrataError, explained
+from netstrata.pipeline.core.provenance import Meter, metered, preload
+from netstrata.pipeline.partitions.remote import run_start
 from netstrata.tasks import events, forks, settings
-from netstrata.tasks.configuration import section
 
 T = TypeVar("T", bound=luigi.Task)
 
+_PAUSE_SECONDS = 0.05  # between tries, as a luigid refuses for ten seconds to redo a task
+
 settings.apply_defaults()
-
-
-class UrlParameter(luigi.Parameter[str]):
-    """Refuses a URL with a password in it, before Luigi can log it."""
-
-    def normalize(self, x: str) -> str:
-        if x:
-            open_mirror(x)
-        return x
+run_start()  # before any worker is forked
 
 
 class Task(luigi.Task):
-    """Reports its progress to the scheduler and the command line, and fails without a traceback."""
+    """Luigi runs the tasks that it `needs` first. It never does their work itself."""
+
+    task_namespace = "netstrata"
+    step: ClassVar[str]  # its name in progress bars, results and manifests
+    needs: ClassVar[tuple[type["Task"], ...]] = ()  # each gets the parameters that the two share
 
     set_status_message: Callable[[str], None]
     set_progress_percentage: Callable[[int], None]
@@ -47,27 +43,104 @@ class Task(luigi.Task):
         """What tells this task from another with the same significant parameters."""
         return f"{socket.gethostname()} {Path.cwd()}"
 
+    def subject(self) -> str:
+        """The partition, graph or file that it works on."""
+        raise NotImplementedError
+
+    def needed(self) -> Iterable["Task"]:
+        return map(self.like, self.needs)
+
+    def applies(self) -> bool:
+        """Whether there is anything for it to do with these parameters. If not, none needs it."""
+        return True
+
+    def may_apply(self) -> bool:
+        """False also where that cannot be told. The first task that does run reports why."""
+        try:
+            with explained(self.subject()):
+                return self.applies()
+        except NetstrataError:
+            return False
+
+    def is_current(self) -> bool:
+        raise NotImplementedError
+
+    def locked(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def work(self, reporter: events.Reporter, meter: Meter) -> None:
+        raise NotImplementedError
+
+    def downloads(self) -> dict[str, int | None]:
+        """The URLs that its own work would fetch, and their sizes where those are known."""
+        return {}
+
+    def slow_imports(self) -> Iterable[str]:
+        """Modules to load before workers are forked, so that each does not load them again."""
+        return ()
+
     def uses_polars(self) -> bool:
         return False
 
-    def work(self) -> None:
-        raise NotImplementedError
+    # Luigi calls these four. What stands in the way of planning is reported when a task runs.
 
-    def run(self) -> None:
-        if forks.has_inherited_polars() and self.uses_polars():
-            forks.work_afresh(type(self), self.param_kwargs)
-        else:
-            self.work()
+    def requires(self) -> list["Task"]:
+        try:
+            with explained(self.subject()):
+                return [task for task in self.needed() if task.may_apply()]
+        except NetstrataError:
+            return []
+
+    def complete(self) -> bool:
+        try:
+            with explained(self.subject()):
+                if self.is_current():
+                    return True
+                preload(*self.slow_imports())
+        except NetstrataError:
+            pass
+        return False
+
+    def run(self) -> Iterator[list["Task"]] | None:
+        return self._hand_back(undone) if (undone := self.attempt()) else None
 
     def on_failure(self, exception: BaseException) -> str:
         return events.describe(exception)
 
-    def reporting(self, partition: str, step: str) -> AbstractContextManager[events.Reporter]:
+    def _hand_back(self, undone: list["Task"]) -> Iterator[list["Task"]]:
+        while undone:
+            time.sleep(_PAUSE_SECONDS)
+            yield undone
+            undone = self.attempt()
+
+    def attempt(self) -> list["Task"]:
+        """Do the work, or return the needed tasks that another run has undone meanwhile."""
+        if forks.has_inherited_polars() and self.uses_polars():
+            forks.attempt_afresh(type(self), self.param_kwargs)
+            return [] if self.complete() else self._undone()
+        with self.reporting() as reporter, explained(self.subject()), self.locked():
+            if self.complete() or not self.applies():
+                reporter.event.outcome = "found done"
+            elif undone := self._undone():
+                reporter.event.outcome = "handed back"
+                return undone
+            else:
+                with metered(self.step) as meter:
+                    self.work(reporter, meter)
+        return []
+
+    def _undone(self) -> list["Task"]:
+        return [task for task in self.requires() if not task.complete()]
+
+    def reporting(self) -> AbstractContextManager[events.Reporter]:
         if not getattr(self, "set_status_message", None):  # which only a worker provides
-            return events.reporting(partition, step)
-        self.set_status_message(f"{step} {partition}")
+            return events.reporting(self.subject(), self.step, task=self.task_id)
+        self.set_status_message(f"{self.step} {self.subject()}")
         return events.reporting(
-            partition, step, lambda done: self.set_progress_percentage(round(100 * done))
+            self.subject(),
+            self.step,
+            lambda done: self.set_progress_percentage(round(100 * done)),
+            self.task_id,
         )
 
     def like(self, kind: type[T], **changes: object) -> T:
@@ -75,118 +148,19 @@ class Task(luigi.Task):
         return cast(T, luigi.Task.clone(self, kind, **changes))
 
 
-class DataTask(Task):
-    data = luigi.Parameter(default="data", description="The data folder")
+class Wrapper(Task):
+    """Stands for the tasks that it needs, and has no work of its own."""
 
+    step = "plan"
 
-class OptionParameter(luigi.Parameter[str]):
-    """A source's option. It is spelt at once, so that what was typed reaches no scheduler."""
-
-    def __init__(self, option: Option) -> None:
-        luigi.Parameter.__init__(self, default=option.default, description=option.help)
-        self._option = option
-
-    def normalize(self, x: str) -> str:
-        groups = section(self._option.groups) if self._option.groups else {}
-        return self._option.spell(str(x), groups)
-
-
-def with_options(options: Iterable[Option]) -> Callable[[type[T]], type[T]]:
-    def add_parameters(kind: type[T]) -> type[T]:
-        for option in options:
-            switch = luigi.BoolParameter(description=option.help)
-            parameter = OptionParameter(option) if option.metavar else switch
-            cast(Any, parameter).__set_name__(kind, option.parameter)
-            setattr(kind, option.parameter, parameter)
-        return kind
-
-    return add_parameters
-
-
-@with_options(registry.build_options())
-class BuildOptions(DataTask):
-    inputs: Any = luigi.ListParameter(
-        default=(), description="Archives, files and folders, as JSON"
-    )
-    replace = luigi.BoolParameter(description="Start the partition afresh from these inputs")
-    strict = luigi.BoolParameter(description="Fail on any bad record or line")
-    drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")
-
-    def values(self, options: Iterable[Option]) -> dict[str, str]:
-        """By their names as typed. A switch is "yes" or empty."""
-        found = {option.name: getattr(self, option.parameter) or "" for option in options}
-        return {name: "yes" if value is True else value for name, value in found.items()}
-
-    def typed_options(self) -> dict[str, str]:
-        return {name: text for name, text in self.values(registry.build_options()).items() if text}
-
-    def job_for(self, partition: str) -> Job:
-        return Job(
-            registry.partition_named(Path(self.data), partition),
-            tuple(self.inputs),
-            self.typed_options(),
-            self.replace,
-            self.strict,
-            level=getattr(self, "compression_level", None),
-            drop_raw=self.drop_raw,
-        )
-
-
-class DumpOptions(BuildOptions):
-    compression_level = luigi.OptionalIntParameter(default=None, description="zstd's, 1 to 19")
-
-
-class PartitionTask(Task):
-    """Work on one partition, which ends with the step of this name."""
-
-    partition = luigi.Parameter(description="A source and a period, as in snowflakes-2022-10")
-    step_name: ClassVar[str]
+    def subject(self) -> str:
+        return events.ALL
 
     def output(self) -> Any:
-        raise NotImplementedError
+        return [task.output() for task in self.requires()]
 
-    def complete(self) -> bool:
-        raise NotImplementedError
+    def is_current(self) -> bool:
+        return all(task.complete() for task in self.needed() if task.may_apply())
 
-    def uses_polars(self) -> bool:
-        return bool((source := registry.source_of(self.partition)) and source.uses_polars)
-
-
-class StepTask(PartitionTask, DataTask):
-    """One step for one partition. The step says what it needs, writes and counts as complete."""
-
-    step: ClassVar[Step]
-    _by_step: ClassVar[dict[str, type["StepTask"]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        if hasattr(cls, "step"):
-            cls.step_name = cls.step.name
-            cls._by_step.setdefault(cls.step.name, cls)
-
-    def job(self) -> Job:
-        raise NotImplementedError
-
-    def requires(self) -> dict[str, luigi.Task]:
-        try:
-            needs = [step for step in self.step.needs if step.is_for(self.job())]
-        except NetstrataError:  # `run` reports it
-            needs = []
-        return {step.name: self.like(self._by_step[step.name]) for step in needs}
-
-    def output(self) -> Any:
-        try:
-            return [luigi.LocalTarget(path) for path in self.step.outputs(self.job())]
-        except NetstrataError:  # stage files are named for inputs, which may be unreadable
-            return []
-
-    def complete(self) -> bool:
-        try:
-            if not (is_complete := self.step.complete(job := self.job())):
-                self.step.preload(job)
-            return is_complete
-        except NetstrataError:
-            return False
-
-    def work(self) -> None:
-        with self.reporting(self.partition, self.step.name) as reporter:
-            reporter.event.remarks = self.step.run(self.job(), reporter.progress)
+    def work(self, reporter: events.Reporter, meter: Meter) -> None:
+        list(self.needed())  # raises what `requires` had to pass over

@@ -21,7 +21,8 @@ from netstrata.pipeline.core.errors import NetstrataError, explained
 from netstrata.pipeline.core.files import parse_size
 from netstrata.pipeline.core.provenance import preload
 from netstrata.tasks import events
-from netstrata.tasks.base import PartitionTask, Task, UrlParameter
+from netstrata.tasks.base import Task
+from netstrata.tasks.parameters import UrlParameter
 from netstrata.tasks.settings import CORES
 
 
@@ -62,6 +63,9 @@ class _CarveOptions(Task):
             self.upload,
         )
 
+    def subject(self) -> str:
+        return events.ALL
+
     def days(self) -> list[Day]:
         last = parse_day(self.last) if self.last else self.carving.origin.default_day
         first = parse_day(self.first) if self.first else last
@@ -71,6 +75,7 @@ class _CarveOptions(Task):
 class ScanTimes(_CarveOptions):
     """Read the time column once, for all the days that are not carved yet."""
 
+    step = "scan"
     priority = 10
     resources = {CORES: 1}
 
@@ -92,22 +97,25 @@ class ScanTimes(_CarveOptions):
         return False
 
     def run(self) -> None:
-        with self.reporting(events.ALL, "scan"):
+        with self.reporting():
             self.carving.scan(self._missing())
 
 
-class CarveDay(PartitionTask, _CarveOptions):
+class CarveDay(_CarveOptions):
     """Write one day's dump and manifest. A day with no rows is complete without them."""
 
     partition = luigi.Parameter(description="The day, as YYYY-MM-DD")
-    step_name = "carve"
+    step = "carve"
     priority = 20
     resources = {CORES: 1}
+
+    def subject(self) -> str:
+        return self.partition
 
     def day(self) -> Day:
         return Day(self.carving, parse_day(self.partition))
 
-    def requires(self) -> list[ScanTimes]:
+    def requires(self) -> list[Task]:
         with suppress(NetstrataError):  # `run` reports it
             span = {"first": self.first or self.partition, "last": self.last or self.partition}
             return [self.like(ScanTimes, state=self.carving.state, **span)]
@@ -124,7 +132,7 @@ class CarveDay(PartitionTask, _CarveOptions):
         return False
 
     def run(self) -> None:
-        with self.reporting(self.partition, self.step_name) as reporter:
+        with self.reporting() as reporter:
             self.day().run(reporter.progress)
             if not self.state:
                 self.carving.tidy(keep_census=True)
@@ -139,9 +147,9 @@ class Carve(_CarveOptions):
         span = {"first": str(days[0].day), "last": str(days[-1].day)}
         return [self.like(CarveDay, partition=str(day.day), **pinned, **span) for day in days]
 
-    def requires(self) -> list[CarveDay]:
+    def requires(self) -> list[Task]:
         with suppress(NetstrataError):  # `run` reports it
-            return self.tasks()
+            return [*self.tasks()]
         return []
 
     def output(self) -> list[luigi.LocalTarget]:

@@ -1,5 +1,6 @@
-"""The tasks that `from tasks import …` and `luigi --module netstrata.tasks` offer."""
+"""The tasks that `from netstrata.tasks import …` and `luigi --module netstrata.tasks` offer."""
 
+from netstrata.tasks import launcher
 from netstrata.tasks.carving import Carve, CarveDay, ScanTimes
 from netstrata.tasks.cluster import PublishPartition
 from netstrata.tasks.figures import Report, Series
@@ -13,7 +14,7 @@ from netstrata.tasks.partitions import (
     UploadDump,
     VerifyDump,
 )
-from netstrata.tasks.streams import UploadRawStream, UploadStream, WriteStreams
+from netstrata.tasks.sources.ooni import UploadRawStream, UploadStream, WriteStreams
 from netstrata.tasks.wrappers import Build, Dataset, Pull, Run
 
 __all__ = [
@@ -39,3 +40,5 @@ __all__ = [
     "VerifyDump",
     "WriteStreams",
 ]
+
+launcher.offer_short_names(globals()[name] for name in __all__)

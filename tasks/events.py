@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, Literal
 
 import msgspec
 
@@ -25,10 +25,11 @@ PLANNING = "plan"  # in place of a step
 
 
 class Event(msgspec.Struct):
-    partition: str
+    subject: str  # a partition, a graph or a file
     step: str
+    task: str = ""  # its id
     fraction: float = 0.0
-    is_done: bool = False
+    outcome: Literal["", "done", "found done", "handed back", "failed"] = ""  # none while it runs
     error: str | None = None
     remarks: list[str] = []
 
@@ -45,15 +46,17 @@ class Reporter:
 
 
 @contextmanager
-def reporting(partition: str, step: str, also: Progress = silent) -> Iterator[Reporter]:
+def reporting(
+    subject: str, step: str, also: Progress = silent, task: str = ""
+) -> Iterator[Reporter]:
     """Tell of a step's start, its progress and how it ends."""
-    reporter = Reporter(Event(partition, step), also)
+    reporter = Reporter(Event(subject, step, task), also)
     reporter.progress(0)
     try:
         yield reporter
-        reporter.event.is_done = True
+        reporter.event.outcome = reporter.event.outcome or "done"
     except Exception as error:
-        reporter.event.error = describe(error)
+        reporter.event.outcome, reporter.event.error = "failed", describe(error)
         raise
     finally:
         _emit(reporter.event)

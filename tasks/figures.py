@@ -3,6 +3,8 @@
 luigi --module netstrata.tasks Series --name proxy-type --months 2022-10 --local-scheduler
 """
 
+from netstrata.tasks.parameters import with_options
+from netstrata.pipeline.core.errors import NetstrataError
 import hashlib
 from pathlib import Path
 
@@ -11,14 +13,17 @@ import luigi
 from netstrata.pipeline.analysis.series.filters import all_filters
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.version import method_version
-from netstrata.pipeline.core import files
-from netstrata.pipeline.core.errors import NetstrataError, explained
-from netstrata.tasks.base import DataTask, with_options
+from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.work import Work
+from netstrata.tasks.files import FileTask
+from netstrata.tasks.parameters import DataTask
 from netstrata.tasks.queries import make_query
 
 
-class _Figures(DataTask):
+class _Figures(FileTask, DataTask):
     """Complete while its file is the one that these options and databases would give."""
+
+    step = "write"
 
     path = luigi.Parameter(default="", description="The file to write [in DATA/figures]")
     months = luigi.Parameter(default="", description="Only these, as in 2022-09..2022-11")
@@ -37,39 +42,42 @@ class _Figures(DataTask):
     def write(self, query: Query, path: Path) -> None:
         raise NotImplementedError
 
-    def output(self) -> luigi.LocalTarget:
-        if self.path:
-            return luigi.LocalTarget(self.path)
-        data, name = Path(self.data), Path(self.usual_name())
-        options = {key: value for key, value in self.param_kwargs.items() if value}
-        if data.is_file() or options.keys() - {"data", "name", "chart"}:  # each gets its own file
-            name = name.with_stem(f"{name.stem}-{_key(sorted(options.items()))[:8]}")
-        return luigi.LocalTarget((data.parent if data.is_file() else data) / "figures" / name)
+    def subject(self) -> str:
+        return self._path().name
 
-    def complete(self) -> bool:
-        try:
-            return self._receipt.read_text() == self._state(self.query())
-        except (NetstrataError, OSError):
-            return False
+    def outputs(self) -> dict[str, Path]:
+        return {"figure": self._path()}
+
+    def manifest_path(self) -> Path:
+        return self._path().with_name(f".{self._path().name}{manifest.SUFFIX}")
+
+    def settings(self) -> object:
+        query = self.query()
+        asked = (self._options(), query.filters, query.sections)
+        return asked, method_version(), query.catalog.stamps
 
     def uses_polars(self) -> bool:
         return True
 
-    def work(self) -> None:
-        path = Path(self.output().path)
-        with self.reporting(path.name, "write"), explained(path):
-            self.write(query := self.query(), path)
-            files.write(self._receipt, self._state(query).encode())
+    def make(self, work: Work) -> None:
+        self.write(query := self.query(), work.outputs["figure"])
+        work.remarks += query.notes.lines()
+        if not query.notes.is_complete:
+            raise NetstrataError("\n".join(work.remarks))
 
-    @property
-    def _receipt(self) -> Path:
-        path = Path(self.output().path)
-        return path.with_name(f".{path.name}.made-from")
+    def _options(self) -> list[tuple[str, object]]:
+        return sorted((key, value) for key, value in self.param_kwargs.items() if value)
 
-    def _state(self, query: Query) -> str:
-        written = Path(self.output().path).stat()
-        asked = (self.task_id, query.filters, query.sections, method_version())
-        return _key((asked, query.catalog.stamps, written.st_size, written.st_mtime_ns))
+    def _path(self) -> Path:
+        if self.path:
+            return Path(self.path)
+        data, name, options = Path(self.data), Path(self.usual_name()), self._options()
+        if data.is_file() or dict(options).keys() - {"data", "name", "chart"}:
+            name = name.with_stem(f"{name.stem}-{_key(options)[:8]}")  # each gets its own file
+        return (data.parent if data.is_file() else data) / "figures" / name
+
+    def output(self) -> luigi.LocalTarget:
+        return luigi.LocalTarget(self._path())
 
 
 @with_options(all_filters())

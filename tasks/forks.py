@@ -26,7 +26,7 @@ def has_inherited_polars() -> bool:
     return _has_inherited_polars
 
 
-def work_afresh(kind: type, parameters: dict[str, Any]) -> None:
+def attempt_afresh(kind: type, parameters: dict[str, Any]) -> None:
     # Not multiprocessing's spawn, which would run the caller's script a second time.
     ours = next(each for each in kind.__mro__ if each.__module__.startswith("netstrata."))
     known = {name: value for name, value in parameters.items() if hasattr(ours, name)}
@@ -42,7 +42,7 @@ def work_afresh(kind: type, parameters: dict[str, Any]) -> None:
 if __name__ == "__main__":
     task, given = pickle.load(sys.stdin.buffer)
     try:
-        task(**given).work()
+        task(**given).attempt()
     except NetstrataError as error:
         sys.stdout.buffer.write(str(error).encode(errors="replace"))
         sys.exit(1)

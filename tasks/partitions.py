@@ -1,117 +1,260 @@
-"""A task for each step of a partition. Later ones go first, so that partitions finish in turn.
+"""The DAG of one partition. Later stages go first, so that partitions finish one by one.
 
-luigi --module netstrata.tasks VerifyDump --partition snowflakes-2022-10 \\
-    --inputs '["snowflakes-2022-10.tar.xz"]' --local-scheduler
+    FetchArchives → ParseDescriptors → FactorIntervals → BuildDatabase
+        → DumpDatabase → VerifyDump → UploadDump
+
+A source can put tasks of its own before fetching and before uploading: see `tasks/sources/`.
 """
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import luigi
 
-from netstrata.pipeline import steps
+from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.digests import Digest
+from netstrata.pipeline.core.errors import NotYet
+from netstrata.pipeline.core.manifest import Identity, Manifest
+from netstrata.pipeline.core.work import Work
+from netstrata.pipeline.partitions import building, dumping, fetching, pulling
+from netstrata.pipeline.partitions.adopt import adopt_strays
+from netstrata.pipeline.partitions.job import Job
+from netstrata.pipeline.partitions.source import Source
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.steps import Job
-from netstrata.pipeline.stores import Store, open_store, publish
-from netstrata.tasks.base import BuildOptions, DumpOptions, StepTask, UrlParameter
+from netstrata.pipeline.stores import publish
+from netstrata.tasks.base import Task
+from netstrata.tasks.files import FileTask
+from netstrata.tasks.parameters import BuildOptions, DumpOptions, UrlParameter
 from netstrata.tasks.settings import CORES, DECOMPRESSORS, TRANSFERS
+from netstrata.tasks.transfers import DownloadTask, UploadTask
 
 
-class FromInputs(BuildOptions, StepTask):
+class PartitionTask(Task):
+    partition = luigi.Parameter(description="A source and a period, as in snowflakes-2022-10")
+
+    def job(self) -> Job:
+        """A fresh look at what is asked of the partition, and at what it has."""
+        raise NotImplementedError
+
+    def subject(self) -> str:
+        return self.partition
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        job = self.job()
+        with job.partition.locked():
+            if not job.replace:
+                adopt_strays(job.partition)
+            yield
+
+    def uses_polars(self) -> bool:
+        return bool((source := registry.source_of(self.partition)) and source.uses_polars)
+
+    def extra(self, place: str) -> list[Task]:
+        """The source's own tasks at one place in the DAG."""
+        return [self.like(kind) for kind in extra_tasks(self.job().partition.source, place)]
+
+
+def extra_tasks(source: Source, place: str) -> tuple[type[Task], ...]:
+    return getattr(import_module(source.extra_tasks), place, ()) if source.extra_tasks else ()
+
+
+class Stage(PartitionTask, BuildOptions, FileTask):
+    """Makes some of a partition's files, which by default the partition's manifest lists."""
+
     resources = {CORES: 1}
 
     def job(self) -> Job:
         return self.job_for(self.partition)
 
+    def manifest_path(self) -> Path:
+        return self.job().partition.manifest
 
-class FetchArchives(FromInputs):
+    def covers(self, found: Manifest) -> bool:
+        return self.job().is_covered_by(found)
+
+    def recipe(self) -> str:
+        return ""  # its manifest spells out the inputs and options
+
+
+class FetchArchives(Stage):
     """Download the remote inputs that the partition lacks."""
 
-    step = steps.FETCH
-    priority = 5
-    resources = {TRANSFERS: 1}
+    step, priority, resources = "fetch", 5, {TRANSFERS: 1}
+    is_intermediate = True
+
+    def needed(self) -> Iterable[Task]:
+        return self.extra("BEFORE_FETCHING")  # what they make decides what is lacking
+
+    def applies(self) -> bool:
+        return bool(self.job().listed)
+
+    def outputs(self) -> dict[str, Path]:
+        job = self.job()
+        return {file.name: job.partition.raw_folder / file.name for file in fetching.wanted(job)}
+
+    def manifest_path(self) -> Path:
+        return self.job().partition.fetch_manifest
+
+    def expected(self) -> Mapping[str, Digest | None]:
+        """The publisher's listing is the manifest."""
+        return {file.name: known for file, known in fetching.wanted(self.job()).items()}
+
+    def downloads(self) -> dict[str, int | None]:
+        return {file.url: file.size for file in fetching.lacking(self.job())}
+
+    def make(self, work: Work) -> None:
+        fetching.fetch(self.job(), work)
 
 
-class ParseDescriptors(FromInputs):
+class _Intermediate(Stage):
+    """Its file is named for the inputs that it holds, and goes once the database has their rows."""
+
+    is_private = is_intermediate = True
+    ending: str
+
+    def applies(self) -> bool:
+        try:
+            return bool(self.job().pending)
+        except NotYet:
+            return True
+
+    def outputs(self) -> dict[str, Path]:
+        job = self.job()
+        return {self.ending: job.partition.stage_file(f"{job.stage_key}.{self.ending}")}
+
+    def manifest_path(self) -> Path:
+        return Path(f"{self.outputs()[self.ending]}{manifest.SUFFIX}")
+
+    def covers(self, found: Manifest) -> bool:
+        return True
+
+    def slow_imports(self) -> Iterable[str]:
+        return self.job().partition.source.slow_imports
+
+
+class ParseDescriptors(_Intermediate):
     """Read the inputs that the partition lacks, and keep each distinct statement."""
 
-    step = steps.PARSE
-    priority = 10
+    step, priority, needs, ending = "parse", 10, (FetchArchives,), "parsed"
+
+    def needed(self) -> Iterable[Task]:
+        return [*self.extra("BEFORE_FETCHING"), *super().needed()]
 
     def process_resources(self) -> dict[str, int]:
         source = registry.source_of(self.partition)  # `run` reports a wrong name
         return {CORES: 1} | ({DECOMPRESSORS: 1} if source and source.parses_on_two_cores else {})
 
+    def make(self, work: Work) -> None:
+        building.parse(self.job(), work)
 
-class FactorIntervals(FromInputs):
+
+class FactorIntervals(_Intermediate):
     """Turn statements into one row for each interval."""
 
-    step = steps.FACTOR
-    priority = 20
+    step, priority, needs, ending = "factor", 20, (ParseDescriptors,), "factored"
+
+    def make(self, work: Work) -> None:
+        building.factor(self.job(), work)
 
 
-class BuildDatabase(FromInputs):
+class BuildDatabase(Stage):
     """Add the intervals to the partition's SQLite database."""
 
-    step = steps.BUILD
-    priority = 30
+    step, priority, needs = "build", 30, (FactorIntervals,)
+
+    def outputs(self) -> dict[str, Path]:
+        return {"database": self.job().partition.database}
+
+    def make(self, work: Work) -> None:
+        building.build(self.job(), work)
 
 
-class DumpDatabase(DumpOptions, FromInputs):
+class _Dumped(DumpOptions, Stage):
+    def covers(self, found: Manifest) -> bool:
+        return super().covers(found) and self.job().accepts(found.identity.dump)
+
+
+class DumpDatabase(_Dumped):
     """Write the database as compressed SQL."""
 
-    step = steps.DUMP
-    priority = 40
+    step, priority, needs = "dump", 40, (BuildDatabase,)
+
+    def outputs(self) -> dict[str, Path]:
+        return {"dump": self.job().partition.dump}
+
+    def make(self, work: Work) -> None:
+        dumping.dump(self.job(), work)
 
 
-class VerifyDump(DumpOptions, FromInputs):
-    """Restore the dump and check it against the database and against stem."""
+class VerifyDump(_Dumped):
+    """Restore the dump, and check it against the database, the books and an independent reader."""
 
-    step = steps.VERIFY
-    priority = 50
+    step, priority, needs = "verify", 50, (BuildDatabase, DumpDatabase)
+
+    def outputs(self) -> dict[str, Path]:
+        return {"verification": self.job().partition.verification}
+
+    def slow_imports(self) -> Iterable[str]:
+        return self.job().partition.source.cross_check_imports
+
+    def make(self, work: Work) -> None:
+        dumping.verify(self.job(), work)
 
 
-class Uploading(DumpOptions, FromInputs):
+class Uploading(PartitionTask, DumpOptions):
     to = UrlParameter(default="", description="s3://BUCKET/PREFIX or a folder [DATA/store]")
-    priority = 60
-    resources = {TRANSFERS: 1}
 
     def job(self) -> Job:
-        return replace(super().job(), store=self.to or str(Path(self.data, "store")))
+        return self.job_for(self.partition)
+
+    def store_url(self) -> str:
+        return self.to or str(Path(self.data, "store"))
+
+    def key(self) -> str:
+        return publish.manifest_key(self.job().partition.source.name, self.partition)
 
 
-class UploadDump(Uploading):
+class UploadDump(Uploading, UploadTask):
     """Publish the verified dump, and then its manifest."""
 
-    step = steps.UPLOAD
+    needs = (DumpDatabase, VerifyDump)
 
-    def output(self) -> list[luigi.Target]:
-        return [StoredTarget.of_manifest(self.job())]
+    def needed(self) -> Iterable[Task]:
+        return [*super().needed(), *self.extra("BEFORE_UPLOADING")]
+
+    def home(self) -> Path:
+        return Path(self.data)
+
+    def keeps(self, old: Identity, new: Identity) -> bool:
+        old.options = self.job().partition.source.respelt(old.options)
+        return new.includes(old)
 
 
-class DownloadDump(StepTask):
-    """Get the partition from a store, verified and restored. It requires nothing."""
+class DownloadDump(PartitionTask, DownloadTask):
+    """Get the partition from a store, verified and restored, and add it to the local rows."""
 
-    store = UrlParameter(description="s3://BUCKET/PREFIX, a folder or a web mirror's URL")
-    step = steps.PULL
-    priority = 30
     resources = {CORES: 1}
 
     def job(self) -> Job:
-        return Job(registry.partition_named(Path(self.data), self.partition), store=self.store)
+        return Job(registry.partition_named(Path(self.data), self.partition))
 
+    def key(self) -> str:
+        return publish.manifest_key(self.job().partition.source.name, self.partition)
 
-class StoredTarget(luigi.Target):
-    def __init__(self, store: Store, key: str) -> None:
-        self._store, self._key, self.path = store, key, store.place(key)
+    def outputs(self) -> dict[str, Path]:
+        return {"database": self.job().partition.database}
 
-    @classmethod
-    def of_manifest(cls, job: Job) -> "StoredTarget":
-        key = publish.manifest_key(job.partition.source.name, str(job.partition))
-        return cls(open_store(str(job.store)), key)
+    def covers(self, found: Manifest) -> bool:
+        job = self.job()
+        return job.is_covered_by(found) and pulling.is_pulled(
+            self.mirror(), job, found, self.replace
+        )
 
-    def __str__(self) -> str:
-        return self.path
+    def slow_imports(self) -> Iterable[str]:
+        return self.job().partition.source.cross_check_imports
 
-    def exists(self) -> bool:
-        return self._key in self._store.sizes(self._key)
+    def make(self, work: Work) -> None:
+        pulling.pull(self.mirror(), self.job(), work, self.replace)

@@ -16,6 +16,8 @@ CORES, DECOMPRESSORS, TRANSFERS = (
     "netstrata_transfers",
 )
 
+RESCHEDULES = 50  # how often other runs may undo what a task needs
+
 _FAILURES = ("task_failed", "missing_data", "already_running", "scheduling_error", "not_run")
 
 
@@ -31,9 +33,17 @@ def _set_default(section: str, option: str, value: object) -> None:
 
 def _without_traceback(record: logging.LogRecord) -> bool:
     error = record.exc_info and record.exc_info[1]
-    if isinstance(error, NetstrataError):
+    is_rescheduled = isinstance(error, RuntimeError) and str(error).startswith("Unfulfilled")
+    if is_rescheduled or isinstance(error, NetstrataError):
         record.msg, record.args, record.exc_info = "%s\n%s", (record.getMessage(), error), None
     return True
+
+
+def is_launched() -> bool:
+    """Whether Luigi's launcher was asked for netstrata's tasks, and not for a user's own."""
+    return bool(re.search(r"--module[ =]netstrata\.tasks\b", " ".join(sys.argv))) or (
+        getattr(sys.modules.get("tasks"), "__doc__", None) == sys.modules["netstrata.tasks"].__doc__
+    )
 
 
 def apply_defaults() -> None:
@@ -42,8 +52,9 @@ def apply_defaults() -> None:
     _set_default("resources", TRANSFERS, 4)
     logging.getLogger("luigi-interface").addFilter(_without_traceback)
     # Luigi's launcher exits 0 after a failure. Other people's pipelines keep their own settings.
-    if re.search(r"--module[ =](netstrata\.)?tasks( |$)", " ".join(sys.argv)):
+    if is_launched():
         for failure in _FAILURES:
             _set_default("retcode", failure, 1)
         _set_default("core", "log_level", "INFO")
-        _set_default("worker", "check_unfulfilled_deps", False)  # steps see to that, under a lock
+        _set_default("worker", "max_reschedules", RESCHEDULES)
+        _set_default("scheduler", "stable_done_cooldown_secs", 0)

@@ -3,12 +3,13 @@
 luigi --module netstrata.tasks Build --inputs '["archives"]' --workers 2 --local-scheduler
 """
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import luigi
 
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.times import period_range
 from netstrata.pipeline.partitions.partition import Partition
 from netstrata.pipeline.partitions.plan import (
@@ -21,60 +22,59 @@ from netstrata.pipeline.partitions.plan import (
 )
 from netstrata.pipeline.partitions.source import Source
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.steps import STREAMS, Job
-from netstrata.pipeline.stores import open_store
+from netstrata.pipeline.stores import open_mirror, open_store
 from netstrata.pipeline.stores.private import open_private
-from netstrata.tasks.base import (
+from netstrata.tasks import events, others
+from netstrata.tasks.base import Task, Wrapper
+from netstrata.tasks.cluster import PublishPartition
+from netstrata.tasks.parameters import (
     BuildOptions,
     DataTask,
     DumpOptions,
-    PartitionTask,
     UrlParameter,
     with_options,
 )
-from netstrata.tasks.cluster import PublishPartition
-from netstrata.tasks.partitions import BuildDatabase, DownloadDump, UploadDump, VerifyDump
-from netstrata.tasks.streams import UploadRawStream, UploadStream, WriteStreams
+from netstrata.tasks.partitions import (
+    BuildDatabase,
+    DownloadDump,
+    DumpDatabase,
+    UploadDump,
+    VerifyDump,
+    extra_tasks,
+)
 
 
-class Wrapper(DataTask):
+class Planned(Wrapper, DataTask):
+    """Stands for the tasks of the partitions that its plan finds."""
+
     def plan(self) -> Plan:
         raise NotImplementedError
 
-    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
+    def tasks(self, found: Plan) -> list[Task]:
         raise NotImplementedError
 
     def check_call(self) -> None:
         """Refuse once, before any work, what would otherwise fail each partition after it."""
 
-    def tasks(self, found: Plan) -> list[PartitionTask]:
-        return [task for item in found.shares.items() for task in self.tasks_for(*item)]
+    def needed(self) -> Iterable[Task]:
+        return self.tasks(self.plan())
 
-    def requires(self) -> list[PartitionTask]:
-        try:
-            return self.tasks(self.plan())
-        except NetstrataError:  # `run` reports it
-            return []
-
-    def output(self) -> Any:
-        return [target for task in self.requires() for target in task.output()]
-
-    def complete(self) -> bool:
-        try:
-            found = self.plan()
-        except NetstrataError:
-            return False
+    def is_current(self) -> bool:
+        found = self.plan()
         return not found.problems and all(task.complete() for task in self.tasks(found))
 
-    def run(self) -> None:
+    def work(self, reporter: events.Reporter, meter: Meter) -> None:
         if problems := self.plan().problems:
             raise NetstrataError("\n".join(problems))
 
 
-class _Selecting(Wrapper):
-    source = luigi.Parameter(default="", description="Only this source")
+class _Selecting(Planned):
+    source = luigi.Parameter(default="", description="Only these sources")
     months = luigi.Parameter(default="", description="Only these, as in 2022-09..2022-11")
     days = luigi.Parameter(default="", description="Or these, as in 2022-10-01..2022-10-07")
+
+    def asked(self) -> Plan:
+        return Plan.selecting(Path(self.data), self.source, self.months, self.days)
 
 
 @with_options(registry.fetch_options())
@@ -84,30 +84,25 @@ class _Fetching(BuildOptions):
 
 
 class Build(_Fetching, _Selecting):
-    """Inputs to SQLite. With none, the months from CollecTor, or else the data folder's own."""
+    """Inputs to SQLite. With none, the months from their publisher, or the data folder's own."""
 
     offline = luigi.BoolParameter(description="With no inputs, select local months and fetch none")
-
-    def _asked(self) -> Plan:
-        return Plan.selecting(Path(self.data), self.source, self.months, self.days)
 
     @property
     def fetches(self) -> list[Source]:
         is_local = self.inputs or self.offline
-        asked = Plan(Path(self.data), [], None) if is_local else self._asked()
+        asked = Plan(Path(self.data), [], None) if is_local else self.asked()
         return sources_to_fetch(asked, bool(self.months) and not is_local, self.all_options())
 
     def check_call(self) -> None:
-        typed = self.typed_options()
-        for option in (option for source in registry.SOURCES for option in source.options):
-            option.check(typed.get(option.name, ""))
+        values = self.all_options()
+        for option in registry.build_options():
+            option.check(values[option.name])
         period_range(self.months, self.days)
-        if self.replace and not self.inputs and not self.fetches:
-            raise UsageError("--replace needs the inputs to build from.")
 
     def plan(self) -> Plan:
         if sources := self.fetches:
-            return plan_fetch(self._asked(), sources, self.all_options())
+            return plan_fetch(self.asked(), sources, self.all_options())
         found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
         if not found.shares and not found.problems:
             where = "The inputs have" if self.inputs else f"{self.data} has"
@@ -116,14 +111,28 @@ class Build(_Fetching, _Selecting):
                 f"{where} nothing of {what}. Name the archives, files or folders to build, or "
                 "give only --months to fetch them from CollecTor."
             )
+        if self.replace:
+            found.check_replaceable(has_inputs=bool(self.inputs))
         return found
 
-    def goals(self, has_streams: bool) -> list[type[PartitionTask]]:
-        return [WriteStreams, BuildDatabase] if has_streams else [BuildDatabase]
+    def goals(self, source: Source, prepares: bool) -> list[type[Task]]:
+        return [*extra_tasks(source, "BEFORE_FETCHING"), BuildDatabase]
 
-    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
-        goals = self.goals(STREAMS.is_for(Job(partition, share.paths)))
-        return [self.like(goal, partition=str(partition), inputs=share.paths) for goal in goals]
+    def tasks(self, found: Plan) -> list[Task]:
+        named = found.named() if self.replace else set()
+        return [
+            task
+            for partition, share in found.shares.items()
+            for task in self._tasks_for(partition, share, replace=partition in named)
+        ]
+
+    def _tasks_for(self, partition: Partition, share: Share, replace: bool) -> list[Task]:
+        def those_that_apply(kinds: Iterable[type[Task]]) -> list[Task]:
+            own = {"partition": str(partition), "inputs": share.paths, "replace": replace}
+            return [task for kind in kinds if (task := self.like(kind, **own)).may_apply()]
+
+        prepares = bool(those_that_apply(extra_tasks(partition.source, "BEFORE_FETCHING")))
+        return those_that_apply(self.goals(partition.source, prepares))
 
 
 class Run(DumpOptions, Build):
@@ -140,31 +149,35 @@ class Run(DumpOptions, Build):
         if self.to_private:
             open_private(self.to_private, self.to, Path(self.data))
 
-    def goals(self, has_streams: bool) -> list[type[PartitionTask]]:
-        if self.to and not has_streams and (self.fetches or (self.shared and self.inputs)):
+    def goals(self, source: Source, prepares: bool) -> list[type[Task]]:
+        # What a source prepares from its own archive is on this machine alone.
+        if self.to and not prepares and (self.fetches or (self.shared and self.inputs)):
             return [PublishPartition]
-        uploads: dict[type[PartitionTask], object] = {
-            UploadRawStream: has_streams and self.to_private,
-            UploadStream: has_streams and self.to,
-            UploadDump: self.to,
-        }
-        return [*super().goals(has_streams), VerifyDump, *filter(uploads.get, uploads)]
+        return [
+            *super().goals(source, prepares),
+            DumpDatabase,
+            VerifyDump,
+            *(extra_tasks(source, "PRIVATE_UPLOADS") if self.to_private else ()),
+            *((*extra_tasks(source, "BEFORE_UPLOADING"), UploadDump) if self.to else ()),
+        ]
 
 
 class Pull(_Selecting):
-    """Partitions from a store, verified and restored."""
+    """What a store has, verified and restored."""
 
     store = UrlParameter(description="s3://BUCKET/PREFIX, a folder or a web mirror's URL")
+    replace = luigi.BoolParameter(description="Take the store's rows in the place of local ones")
 
     def plan(self) -> Plan:
-        return plan_pull(self.store, Path(self.data), self.source, self.months, self.days)
+        return plan_pull(self.asked(), open_mirror(self.store), others.is_known)
 
-    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
-        return [self.like(DownloadDump, partition=str(partition))]
+    def tasks(self, found: Plan) -> list[Task]:
+        partitions = (self.like(DownloadDump, partition=str(each)) for each in found.shares)
+        return [*partitions, *(others.download_task(self, key) for key in found.others)]
 
 
-class Dataset(_Fetching, Wrapper):
-    """One partition's database, here: from `store` if given, else from `inputs`, else CollecTor."""
+class Dataset(_Fetching, Planned):
+    """One partition's database, here: from `store` if given, else from `inputs`, else fetched."""
 
     partition = luigi.Parameter(description="A source and a period, as in snowflakes-2022-10")
     store = UrlParameter(default="", description="A store to download it from")
@@ -174,21 +187,21 @@ class Dataset(_Fetching, Wrapper):
 
     def plan(self) -> Plan:
         partition = self._partition()
-        if (
-            self.store
-            or self.inputs
-            or partition.period in partition.source.kept_periods(partition.data)
-        ):
-            return Plan(partition.data, [partition.source], None, {partition: Share()})
-        asked = Plan(partition.data, [partition.source], [partition.period])
-        if not partition.source.fetch_options:
+        source = partition.source
+        if self.store or self.inputs or partition.period in source.kept_periods(partition.data):
+            return Plan(partition.data, [source], None, {partition: Share()})
+        if not source.fetch_options:
             raise UsageError(f"{partition} cannot be fetched. Give its inputs or a store.")
-        return plan_fetch(asked, asked.sources, self.all_options())
+        asked = Plan(partition.data, [source], [partition.period])
+        found = plan_fetch(asked, [source], self.all_options())
+        found.problems += found.remarks
+        return found
 
-    def tasks_for(self, partition: Partition, share: Share) -> list[PartitionTask]:
+    def tasks(self, found: Plan) -> list[Task]:
         if self.store:
             return [self.like(DownloadDump)]
-        return [self.like(BuildDatabase, inputs=self.inputs or share.paths)]
+        shares = found.shares.values()
+        return [self.like(BuildDatabase, inputs=self.inputs or share.paths) for share in shares]
 
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(self._partition().database)

@@ -162,9 +162,16 @@ class Day:
             )
         store = open_store(self.carving.store)
         store.check_usable(self.carving.out)
+        old = store.read(key := publish.identity_key(known.identity), manifest.SIZE_LIMIT)
+        if (
+            old
+            and not self.carving.replace
+            and not known.identity.includes(manifest.decode(old.content, key).identity)
+        ):
+            raise NetstrataError(f"Uploading would lose published rows of {store.place(key)}.")
         with (
             metered("upload") as meter,
-            publish.publishing(store, known, self.dump, self.carving.replace, silent),
+            publish.publishing(store, known, {"dump": self.dump}, old, silent),
         ):
             known.history.steps.append(meter())
             files.write(self.manifest, known.encode())

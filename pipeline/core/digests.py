@@ -64,15 +64,18 @@ def stamp_of(status: os.stat_result) -> str:
 class FileCache:
     """Findings about files. Losing an entry costs only the time to find it again."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._folder = folder
 
     def digest(self, path: Path) -> Digest:
         return self.recall(path, "digest", Digest, lambda: digest(path))
 
-    def holds(self, path: Path, expected: Digest) -> bool:
+    def holds(self, path: Path, expected: Digest | None) -> bool:
+        """A digest with no hash asks only for the size."""
         try:
-            return self.digest(path) == expected
+            if not expected or path.stat().st_size != expected.size:
+                return False
+            return not expected.sha256 or self.digest(path) == expected
         except FileNotFoundError:
             return False
 
@@ -88,6 +91,8 @@ class FileCache:
         find: Callable[[], T],
         worth_keeping: Callable[[T], bool] = lambda _: True,
     ) -> T:
+        if not self._folder:
+            return find()
         key = os.fsencode(f"{question} {path.absolute()}")
         entry = self._folder / hashlib.sha256(key).hexdigest()[:32]
         current = f"{stamp(path)}\n".encode()

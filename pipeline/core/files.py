@@ -16,21 +16,29 @@ from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
 
 
-@contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """A hidden name beside `path`. What is still there afterwards is removed."""
+def draft_of(path: Path, is_private: bool = False) -> Path:
+    """A hidden name beside `path`. A private one is created, for its owner alone to read."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name.lstrip('.')}.{secrets.token_hex(4)}.draft")
+    if is_private:
+        draft.touch(mode=0o600)
+    return draft
+
+
+@contextmanager
+def drafting(path: Path, is_private: bool = False) -> Iterator[Path]:
+    """A draft of `path`. What is still there afterwards is removed."""
+    draft = draft_of(path, is_private)
     try:
         yield draft
     finally:
-        _remove(draft)
+        remove(draft)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, is_private: bool = False) -> Iterator[Path]:
     """A draft that becomes `path` if the block ends without an error."""
-    with drafting(path) as draft:
+    with drafting(path, is_private) as draft:
         yield draft
         move(draft, path)
 
@@ -44,8 +52,8 @@ def replacing_alone(path: Path) -> Iterator[Path]:
             yield draft
 
 
-def write(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
+def write(path: Path, content: bytes, is_private: bool = False) -> None:
+    with replacing(path, is_private) as draft:
         draft.write_bytes(content)
 
 
@@ -63,8 +71,8 @@ class HashedWriter:
 
 
 @contextmanager
-def hashed_writer(path: Path) -> Iterator[HashedWriter]:
-    with replacing(path) as draft, draft.open("wb", buffering=1 << 20) as file:
+def hashed_writer(path: Path, is_private: bool = False) -> Iterator[HashedWriter]:
+    with replacing(path, is_private) as draft, draft.open("wb", buffering=1 << 20) as file:
         yield HashedWriter(file)
 
 
@@ -95,13 +103,13 @@ def locked(folder: Path, name: str) -> Iterator[None]:
 def remove_drafts(folder: Path, name: str) -> None:
     """Remove what killed writers of the files `name.*` left. Only for the holder of their lock."""
     for draft in folder.glob(f".{glob.escape(name)}.*.draft"):
-        _remove(draft)
+        remove(draft)
 
 
-def _remove(draft: Path) -> None:
-    if draft.is_dir():
-        shutil.rmtree(draft)
-    draft.unlink(missing_ok=True)
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def require_space(folder: Path, needed: int) -> None:

@@ -1,5 +1,7 @@
-"""The provenance of a partition. `docs/manifest.md` describes each field."""
+"""What some files are, and how they came about. `docs/manifest.md` describes each field."""
 
+import hashlib
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -15,6 +17,7 @@ SIZE_LIMIT = 512 << 20  # about a million input files
 
 # These become file names, and a manifest may come from anyone.
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,99}\Z")]
+FileName = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]{0,199}\Z")]
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 
@@ -79,6 +82,13 @@ class Identity(Struct, omit_defaults=True):
     licence: str | None = None  # of the data
     folder: Name | None = None  # in a store, where that is not the source's name
     dangling: list[Dangling] | None = None  # for a dump whose references may lead out of it
+    files: dict[FileName, Digest] = {}  # those other than a database and its dump
+    made_up: bool = False  # some of its rows are the demo's
+
+    @property
+    def listed(self) -> dict[str, Digest]:
+        """The files that are published with the manifest, by name."""
+        return self.files | ({"dump": self.dump.digest} if self.dump else {})
 
     @property
     def dump_digest(self) -> Digest | None:
@@ -90,7 +100,7 @@ class Identity(Struct, omit_defaults=True):
 
     def includes(self, other: "Identity") -> bool:
         """Whether this has, for certain, every row that the other has."""
-        if self.dump and other.dump and self.dump.sha256 == other.dump.sha256:
+        if self.listed and self.listed == other.listed:
             return True
         digests = other.input_digests
         return self.options == other.options and bool(digests) and digests <= self.input_digests
@@ -117,12 +127,13 @@ class Verification(Struct):
 class History(Struct, omit_defaults=True):
     """How it came to be. Never compared."""
 
-    database: Digest
-    tools: dict[str, str]
+    database: Digest = Digest("", 0)  # none, by default
+    tools: dict[str, str] = {}
     input_names: dict[str, str] = {}  # the SHA-256 of the last input with each name
     verified: Verification | None = None
     pulled: Sha256 | None = None  # of its store's URL, while it is a plain copy
     steps: list[StepRecord] = []
+    unavailable: dict[str, str] = {}  # why each of these listed files could not be fetched
     origin: str | None = None  # of a carved day: stands for the state of its source
     unreadable_times: int | None = None  # likewise: the source's rows that belong to no day
 
@@ -132,7 +143,23 @@ class Manifest(Struct, kw_only=True):
     identity: Identity
     history: History
 
+    def digests(self) -> dict[str, Digest]:
+        """Of every file that it describes, published or not, by name."""
+        found = self.identity.listed
+        if self.history.database.sha256:
+            found["database"] = self.history.database
+        if self.history.verified:
+            content = self.certificate()
+            found["verification"] = Digest(hashlib.sha256(content).hexdigest(), len(content))
+        return found
+
+    def certificate(self) -> bytes:
+        """The content of the file that says which dump passed verification."""
+        passed = {"dump": self.identity.dump_digest, "checked": self.history.verified}
+        return msgspec.json.encode(passed) + b"\n"
+
     def encode(self) -> bytes:
+        self.manifest_format = FORMAT
         return msgspec.json.format(msgspec.json.encode(self, order="deterministic")) + b"\n"
 
 
@@ -140,10 +167,26 @@ class _Versioned(Struct):
     manifest_format: int
 
 
+def ending(name: str) -> str:
+    """How the name of a listed file ends, on disk and in a store."""
+    return "sql.zst" if name == "dump" else name
+
+
+def read(path: Path) -> Manifest | None:
+    try:
+        return decode(path.read_bytes(), path)
+    except FileNotFoundError:
+        return None
+
+
 def decode(content: bytes, place: object) -> Manifest:
     try:
         refuse_newer(place, msgspec.json.decode(content, type=_Versioned).manifest_format, FORMAT)
-        return msgspec.json.decode(content, type=Manifest)
+        found = msgspec.json.decode(content, type=Manifest)
+        for each in found.identity.files.values():
+            if each.sha256:  # it becomes part of a file's name
+                msgspec.convert(each.sha256, Sha256)
+        return found
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise NetstrataError(
             f"{place} is not a readable manifest ({error}). Put back a good copy, or remove it and "

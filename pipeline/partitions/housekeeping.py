@@ -3,19 +3,20 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
 import msgspec
 
+from netstrata.pipeline.core import replaced
 from netstrata.pipeline.core.errors import NetstrataError, NotYet, explained
 from netstrata.pipeline.core.manifest import Span
 from netstrata.pipeline.core.times import covering
+from netstrata.pipeline.partitions.job import Job
 from netstrata.pipeline.partitions.partition import Partition, file_cache, stages_folder
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.sources.ooni import Ooni
-from netstrata.pipeline.sources.ooni.archive import Day
-from netstrata.pipeline.steps import BUILD, DUMP, UPLOAD, VERIFY, Job
+from netstrata.pipeline.stores import Store, publish
 
 _GOOD_STATES = ("uploaded", "verified", "dumped", "built")
 
@@ -39,12 +40,12 @@ class Status(msgspec.Struct):
         return self.state in _GOOD_STATES
 
 
-def status(job: Job) -> Status:
+def status(job: Job, store: Store | None = None) -> Status:
     result = Status(str(job.partition), "damaged")
     try:
         with explained(job.partition.folder):
             _add_figures(result, job)
-            result.state = _state(job)
+            result.state = _state(job, store)
     except NotYet:
         result.state = "stale" if job.manifest else "missing"
     except NetstrataError as error:
@@ -70,16 +71,39 @@ def _add_figures(result: Status, job: Job) -> None:
         result.dump_bytes = identity.dump.size
 
 
-def _state(job: Job) -> str:
+def _state(job: Job, store: Store | None) -> str:
     if not job.manifest:
         is_stray = job.partition.database.exists() or job.partition.dump.exists()
         return "stale" if is_stray else "damaged" if job.paths and not job.inputs else "missing"
-    if job.pending or not job.covering:
+    if job.pending or not job.current:
         return "stale"
-    if job.store and UPLOAD.is_done(job):
+    if (
+        store
+        and job.accepts(job.current.identity.dump)
+        and publish.is_published(store, job.current.identity)
+    ):
         return "uploaded"
-    steps = zip(_GOOD_STATES[1:], (VERIFY, DUMP, BUILD), strict=True)
-    return next((state for state, step in steps if step.is_done(job)), "missing")
+    if _is_dumped(job):
+        return "verified" if job.current.history.verified else "dumped"
+    return "built" if _is_built(job) else "missing"
+
+
+def _is_built(job: Job) -> bool:
+    return bool(job.current and job.partition.has_database(job.current))
+
+
+def _is_dumped(job: Job) -> bool:
+    known = job.current
+    return bool(known and job.accepts(known.identity.dump) and job.partition.has_dump(known))
+
+
+def _copies(partition: Partition) -> tuple[bool, bool]:
+    """Whether it has a sound database, and a verified dump."""
+    with suppress(NetstrataError):
+        if known := partition.read_manifest():
+            is_verified = bool(known.history.verified) and partition.has_dump(known)
+            return partition.has_database(known), is_verified
+    return False, False
 
 
 def gaps(partitions: Iterable[Partition], asked: list[str] | None) -> list[Partition]:
@@ -100,10 +124,10 @@ def clean_stages(data: Path, partitions: Iterable[Partition] | None) -> int:
     before = _size(stages)
     if partitions is None:
         names = {path.name.lstrip(".").partition(".")[0] for path in stages.glob("*-*")}
-        partitions = {
-            *registry.partitions_in(data),
-            *(registry.partition_named(data, name) for name in names),
-        }
+        staged = (
+            registry.partition_named(data, name) for name in names if registry.source_of(name)
+        )
+        partitions = {*registry.partitions_in(data), *staged}
         for cache in ("hashes", "series", "splits"):
             shutil.rmtree(stages / cache, ignore_errors=True)
     for partition in partitions:
@@ -116,10 +140,9 @@ def clean_stages(data: Path, partitions: Iterable[Partition] | None) -> int:
 def clean_database(partition: Partition) -> int | None:
     """Remove it if a verified dump can bring it back. Returns the bytes freed, or None if kept."""
     with partition.locked():
-        job = Job(partition)
         if not partition.database.exists():
             return 0
-        if not (VERIFY.complete(job) and BUILD.complete(job)):
+        if not all(_copies(partition)):
             return None
         return _remove(partition.database)
 
@@ -129,14 +152,15 @@ def clean_dump(partition: Partition) -> int | None:
     with partition.locked():
         if not partition.dump.exists():
             return 0
-        return _remove(partition.dump) if BUILD.complete(Job(partition)) else None
+        has_database, _ = _copies(partition)
+        return _remove(partition.dump) + _remove(partition.verification) if has_database else None
 
 
 def clean_raw(partition: Partition) -> int:
     """Remove the fetched files that the partition has the rows of. Returns the bytes freed."""
     with partition.locked():
         job = Job(partition)
-        if not (job.manifest and (BUILD.complete(job) or VERIFY.complete(job))):
+        if not (job.manifest and any(_copies(partition))):
             return 0
         held, cache = job.manifest.identity.input_digests, file_cache(partition.data)
         return sum(
@@ -144,19 +168,24 @@ def clean_raw(partition: Partition) -> int:
         )
 
 
-def clean_streams(partition: Partition) -> int:
-    """Remove them if the day's raw reports can bring them back. Returns the bytes freed."""
-    if not isinstance(partition.source, Ooni):
+def clean_derived(partition: Partition) -> int:
+    """Remove what its source can make again. Returns the bytes freed."""
+    if not partition.source.clean(partition):
         return 0
     with partition.locked():
-        day = Day(partition.data, partition.period)
-        receipt = day.last_receipt()
-        if not receipt or not receipt.reports.keys() <= day.stamps().keys():
-            return 0
-        return sum(_remove(path) for path in (day.raw, day.public) if path.exists())
+        return sum(map(_remove, partition.source.clean(partition)))
+
+
+def clean_replaced(data: Path) -> int:
+    """Remove the rows that were dropped and set aside. Returns the bytes freed."""
+    freed = _size(folder := data / replaced.FOLDER)
+    shutil.rmtree(folder, ignore_errors=True)
+    return freed
 
 
 def _remove(path: Path) -> int:
+    if not path.exists():
+        return 0
     size = path.stat().st_size
     path.unlink()
     return size

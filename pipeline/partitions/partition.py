@@ -1,13 +1,15 @@
 """The unit of work, and its files in a data folder."""
 
+import json
 import re
 import shutil
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from netstrata.pipeline.core import commit, files, manifest
+from netstrata.pipeline.core import change, files, manifest
 from netstrata.pipeline.core.digests import FileCache
 from netstrata.pipeline.core.errors import damaged_input
 from netstrata.pipeline.core.manifest import Manifest
@@ -15,7 +17,8 @@ from netstrata.pipeline.database import dump
 from netstrata.pipeline.database.restore import restore
 from netstrata.pipeline.partitions.source import Source
 
-DATABASE_SUFFIX = ".sqlite3"
+DATABASE_SUFFIX, VERIFICATION_SUFFIX = ".sqlite3", ".verified"
+MADE_UP = "made_up"  # among the options in a database's `partitions` table
 
 
 def stages_folder(data: Path) -> Path:
@@ -62,15 +65,20 @@ class Partition:
     def raw_folder(self) -> Path:
         return self.data / "raw" / str(self)
 
-    def stage_file(self, key: str, suffix: str) -> Path:
-        return stages_folder(self.data) / f"{self}.{key}{suffix}"
+    @property
+    def verification(self) -> Path:
+        return self.folder / f"{self}{VERIFICATION_SUFFIX}"
+
+    @property
+    def fetch_manifest(self) -> Path:
+        return self.stage_file(f"fetched{manifest.SUFFIX}")
+
+    def stage_file(self, ending: str) -> Path:
+        return stages_folder(self.data) / f"{self}.{ending}"
 
     def read_manifest(self) -> Manifest | None:
-        try:
-            found = manifest.decode(self.manifest.read_bytes(), self.manifest)
-        except FileNotFoundError:
-            return None
-        manifest.refuse_newer(self.database, found.identity.format, self.source.format)
+        if found := manifest.read(self.manifest):
+            manifest.refuse_newer(self.database, found.identity.format, self.source.format)
         return found
 
     def write_manifest(self, new: Manifest) -> None:
@@ -91,14 +99,21 @@ class Partition:
         else:
             shutil.copyfile(self.database, draft)
 
-    def commit(self, draft: Path, new: Manifest) -> None:
-        commit.commit(draft, self.database, new, self.manifest)
+    def label(
+        self, connection: sqlite3.Connection, options: Mapping[str, str], is_made_up: bool = False
+    ) -> None:
+        """Say in its database which partition that is, and what shaped its rows."""
+        noted = {**options, MADE_UP: "yes"} if is_made_up else dict(options)
+        row = (str(self), json.dumps(noted, sort_keys=True))
+        if connection.execute("SELECT * FROM partitions").fetchall() != [row]:
+            connection.execute("DELETE FROM partitions")
+            connection.execute("INSERT INTO partitions VALUES (?, ?)", row)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the only process that writes this partition, starting from a settled state."""
         with files.locked(self.data, str(self)):
             for folder in (self.folder, stages_folder(self.data)):
+                change.finish_all(folder, str(self))
                 files.remove_drafts(folder, str(self))
-            commit.settle(self.database, self.manifest, lambda new: new.history.database)
             yield

@@ -1,8 +1,8 @@
 """From the files and folders that a user names to the partitions that they feed."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,16 +15,22 @@ from netstrata.pipeline.core.errors import (
     damaged_input,
     explained,
 )
-from netstrata.pipeline.core.times import is_asked, period_range, ranges_text
+from netstrata.pipeline.core.times import is_asked, is_day, period_range, ranges_text
 from netstrata.pipeline.database import dump
-from netstrata.pipeline.partitions.partition import DATABASE_SUFFIX, Partition, stages_folder
+from netstrata.pipeline.partitions.partition import (
+    DATABASE_SUFFIX,
+    VERIFICATION_SUFFIX,
+    Partition,
+    stages_folder,
+)
 from netstrata.pipeline.partitions.remote import RemoteFile
 from netstrata.pipeline.partitions.source import Input, Source
 from netstrata.pipeline.partitions.survey import survey
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.stores import index, open_mirror
+from netstrata.pipeline.stores import Mirror, index
 
-_OUTPUTS = (DATABASE_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
+_NEARLY_ALL = 0.9
+_OUTPUTS = (DATABASE_SUFFIX, VERIFICATION_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
 
 
 @dataclass
@@ -48,6 +54,8 @@ class Plan:
     shares: dict[Partition, Share] = field(default_factory=lambda: defaultdict(Share))
     problems: list[str] = field(default_factory=list)  # with files that name no partition
     passed_over: list[str] = field(default_factory=list)  # files in folders, of no source
+    others: list[str] = field(default_factory=list)  # a store's manifests of no source
+    remarks: list[str] = field(default_factory=list)
 
     @classmethod
     def selecting(cls, data: Path, source: str, months: str, days: str = "") -> "Plan":
@@ -74,6 +82,47 @@ class Plan:
             offer = f" It has {has}." if has else ""
             self.problems.append(f"{origin} has nothing of {what or 'any source'}.{offer}")
         return self
+
+    def named(self) -> set[Partition]:
+        """Those that the call names, and not those that its inputs merely touch.
+
+        Without a range, that is the periods in the files' names or, failing those, the period
+        that has nearly all of a source's input.
+        """
+        if self.periods:
+            return set(self.shares)
+        in_names = {
+            partition.period
+            for partition, share in self.shares.items()
+            for path in (*(each.path for each in share.inputs), *share.damaged)
+            if partition.source.named_period(path) == partition.period
+        }
+        if in_names:
+            return {partition for partition in self.shares if partition.period in in_names}
+        sizes = {p: sum(i.content.size for i in share.inputs) for p, share in self.shares.items()}
+        totals = Counter[Source]()
+        for partition, size in sizes.items():
+            totals[partition.source] += size
+        return {p for p, size in sizes.items() if size >= _NEARLY_ALL * totals[p.source]}
+
+    def check_replaceable(self, has_inputs: bool) -> None:
+        """Say what --replace will leave alone, and refuse a call that names nothing to replace."""
+        kept = {source: source.kept_periods(self.data) for source in registry.SOURCES}
+        if not has_inputs and any(p.period not in kept[p.source] for p in self.shares):
+            raise UsageError("--replace needs the inputs to build from.")
+        named = self.named()
+        touched = [each for each in self.shares if each not in named]
+        periods = ranges_text(each.period for each in touched)
+        if touched and not named:
+            raise UsageError(
+                f"The inputs have records of {periods}. Say with --months or --days which of "
+                "these --replace is to start afresh."
+            )
+        if touched:
+            self.remarks.append(
+                f"--replace only adds to {periods}, which the inputs merely touch. To start that "
+                "afresh too, name it with --months or --days."
+            )
 
     def add(self, given: Path) -> None:
         if given.is_dir():
@@ -174,18 +223,27 @@ def plan_fetch(asked: Plan, sources: Sequence[Source], options: Mapping[str, str
         for period, remote in source.remote_files(asked.periods or [], options).items():
             asked.shares[Partition(asked.data, source, period)].remote = remote
     origins = {options[source.fetch_options[0].name] for source in sources}
-    return asked.narrowed(origin=" or ".join(sorted(origins)))
+    asked.narrowed(origin=" or ".join(sorted(origins)))
+    for partition in [partition for partition, share in asked.shares.items() if not share.remote]:
+        asked.remarks.append(f"{partition} is passed over: its publisher has no data of it yet.")
+        del asked.shares[partition]
+    return asked
 
 
-def plan_pull(url: str, data: Path, source: str, months: str, days: str = "") -> Plan:
-    result = Plan.selecting(data, source, months, days)
-    for key in index.manifest_keys(open_mirror(url)):
-        try:
-            name = Path(key).name.removesuffix(manifest.SUFFIX)
+def plan_pull(result: Plan, store: Mirror, is_known: Callable[[str], object]) -> Plan:
+    """`is_known` tells the keys of manifests that are of no source and can be pulled."""
+    data, source = result.data, result.sources
+    for key in index.manifest_keys(store):
+        name = Path(key).name.removesuffix(manifest.SUFFIX)
+        if registry.source_of(name):
             result.shares[registry.partition_named(data, name)] = Share()
-        except UsageError:
+        elif not is_known(key):
             result.passed_over.append(f"{key}: this netstrata does not know its source")
-    return result.narrowed(origin=url)
+        elif not source and (
+            not result.periods or (is_day(name) and is_asked(name, result.periods))
+        ):
+            result.others.append(key)
+    return result.narrowed(origin=None if result.others else store.url)
 
 
 def _files_in(folder: Path, stages: Path) -> Iterator[Path]:

@@ -1,6 +1,9 @@
 """A file on a web server, as an input."""
 
+import hashlib
+import os
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -13,8 +16,12 @@ from netstrata.pipeline.core.errors import UsageError
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_PINNED = re.compile(
+    r"(?P<path>[^?#]+/\w[\w.-]*)(?P<query>\?[^#]*)?"
+    r"(?:#sha256=(?P<sha256>[0-9a-f]{64}|)&size=(?P<size>\d+)|#latest)"
+)
+_RUN_START = "NETSTRATA_RUN_START"  # in the environment, so that workers share it
 _FORGETTERS: list[Callable[[], None]] = []
-_PINNED = re.compile(r"(.+/\w[\w.-]*)#sha256=([0-9a-f]{64}|)&size=(\d+)")
 
 
 @dataclass(frozen=True)
@@ -22,21 +29,35 @@ class RemoteFile:
     """Its URL and the content that it must have. As text, it is an input like a path."""
 
     url: str
-    digest: Digest  # with no hash where the server's listing has none, and its files never change
+    # Without a hash, the server's files never change. With no digest at all, the server makes the
+    # file when asked, and each run fetches it anew.
+    digest: Digest | None = None
 
     @classmethod
     def parse(cls, text: str) -> "RemoteFile":
         if not (match := _PINNED.fullmatch(text)):
-            raise UsageError("To fetch from CollecTor, give --months and no input.")
-        return cls(http.base_url(match[1]), Digest(match[2], int(match[3])))
+            raise UsageError("To fetch from a publisher, give --months and no input.")
+        url = http.base_url(match["path"]) + (match["query"] or "")
+        return cls(url, Digest(match["sha256"], int(match["size"])) if match["size"] else None)
 
     def __str__(self) -> str:
-        return f"{self.url}#sha256={self.digest.sha256}&size={self.digest.size}"
+        pin = f"sha256={self.sha256}&size={self.size}" if self.digest else "latest"
+        return f"{self.url}#{pin}"
+
+    @property
+    def sha256(self) -> str:
+        return self.digest.sha256 if self.digest else ""
+
+    @property
+    def size(self) -> int | None:
+        return self.digest.size if self.digest else None
 
     @property
     def name(self) -> str:
-        """With no hash to know a file by, its folders are part of its name."""
-        return "_".join(self.url.split("/")[-1 if self.digest.sha256 else -6 :])
+        """With no hash to know a file by, its folders or its query are part of its name."""
+        path, _, query = self.url.partition("?")
+        name = "_".join(path.split("/")[-6 if self.digest and not self.sha256 else -1 :])
+        return f"{hashlib.sha256(query.encode()).hexdigest()[:8]}-{name}" if query else name
 
 
 def once_a_run(listing: Callable[P, T]) -> Callable[P, T]:
@@ -46,6 +67,12 @@ def once_a_run(listing: Callable[P, T]) -> Callable[P, T]:
     return cast(Callable[P, T], cached)
 
 
-def forget_listings() -> None:
+def start_run() -> None:
+    """Forget what servers have answered so far."""
+    os.environ[_RUN_START] = str(time.time_ns())
     for forget in _FORGETTERS:
         forget()
+
+
+def run_start() -> int:
+    return int(os.environ.setdefault(_RUN_START, str(time.time_ns())))

@@ -78,6 +78,7 @@ class Source(ABC):
     parses_on_two_cores: bool = True  # one of them decompresses
     reads_archives: bool = True  # of tar
     licence: str | None = None  # of its data
+    extra_tasks: str = ""  # a module of `netstrata.tasks.sources`, for tasks that only it needs
     slow_imports: Sequence[str] = ()  # modules that `parse` loads on first use
     cross_check_imports: Sequence[str] = ()  # modules that `cross_check` loads on first use
 
@@ -100,9 +101,22 @@ class Source(ABC):
     ) -> dict[str, list[RemoteFile]]:
         """By period, the files that its publisher offers: at least those of the periods asked.
 
+        An empty list says that the publisher has no data of the period yet.
         `options` has every option and fetch option by name. Wrap slow requests in `once_a_run`.
         """
         return {}
+
+    def respelt(self, stored: Mapping[str, str]) -> dict[str, str]:
+        """A manifest's options, as this release spells them."""
+        return {**stored} | {
+            each.name: each.spell(stored[each.name], {})
+            for each in self.options
+            if each.name in stored
+        }
+
+    def clean(self, partition: "Partition") -> list[Path]:
+        """Its own derived files that `netstrata clean` may remove."""
+        return []
 
     def period_of(self, partition: str) -> str | None:
         match = re.fullmatch(rf"{self.name}-({self.period_pattern})", partition)

@@ -1,20 +1,20 @@
-"""Replacing a partition in a store so that a reader gets the old version or the new, never a mix.
+"""Replacing a dataset in a store so that a reader gets the old version or the new, never a mix.
 
-A dump's name carries its hash, and the manifest, written last, is the only pointer to it.
+Each file's name carries its hash, and the manifest, written last, is the only pointer to it.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from netstrata.pipeline.core import manifest
-from netstrata.pipeline.core.errors import NetstrataError, damaged_input
+from netstrata.pipeline.core import files, manifest
+from netstrata.pipeline.core.digests import digest
+from netstrata.pipeline.core.errors import DamagedError, NetstrataError, NotFound
 from netstrata.pipeline.core.manifest import Identity, Manifest
-from netstrata.pipeline.core.progress import Progress
-from netstrata.pipeline.database import dump
-from netstrata.pipeline.database.verify import check_digest
+from netstrata.pipeline.core.progress import Progress, silent, within
 from netstrata.pipeline.stores import index
-from netstrata.pipeline.stores.store import Mirror, Overtaken, Store
+from netstrata.pipeline.stores.store import Mirror, Overtaken, Store, Stored
 
 
 def manifest_key(folder: str, partition: str) -> str:
@@ -25,8 +25,16 @@ def identity_key(identity: Identity) -> str:
     return manifest_key(identity.folder or identity.source, identity.partition)
 
 
+def file_keys(identity: Identity) -> dict[str, str]:
+    """The key of each file that a manifest lists, by its name there."""
+    return {
+        name: f"{_stem(identity)}{each.sha256[:16]}.{manifest.ending(name)}"
+        for name, each in identity.listed.items()
+    }
+
+
 def dump_key(identity: Identity) -> str:
-    return f"{_stem(identity)}{identity.dump.sha256[:16] if identity.dump else ''}{dump.SUFFIX}"
+    return file_keys(identity)["dump"]
 
 
 def _stem(identity: Identity) -> str:
@@ -38,34 +46,55 @@ def read_manifest(mirror: Mirror, key: str) -> Manifest | None:
     return manifest.decode(stored.content, mirror.place(key)) if stored else None
 
 
+def require_manifest(mirror: Mirror, key: str) -> Manifest:
+    if not (found := read_manifest(mirror, key)):
+        raise NotFound(f"{mirror.place(key)} does not exist.")
+    if identity_key(found.identity) != key:
+        raise NetstrataError(f"{mirror.place(key)} describes another partition.")
+    return found
+
+
 def is_published(store: Store, identity: Identity) -> bool:
     found = read_manifest(store, identity_key(identity))
-    return bool(found and found.identity == identity and has_only_its_dump(store, identity))
+    return bool(found and found.identity == identity and has_only_its_files(store, identity))
 
 
-def has_only_its_dump(store: Store, identity: Identity) -> bool:
-    return bool(
-        identity.dump and _dumps(store, identity) == {dump_key(identity): identity.dump.size}
-    )
+def has_only_its_files(store: Store, identity: Identity) -> bool:
+    expected = {key: identity.listed[name].size for name, key in file_keys(identity).items()}
+    return bool(expected) and _files(store, identity) == expected
+
+
+def download(
+    mirror: Mirror, identity: Identity, paths: Mapping[str, Path], progress: Progress = silent
+) -> None:
+    """The listed files of those names, each checked against its hash."""
+    keys = file_keys(identity)
+    for done, (name, path) in enumerate(paths.items()):
+        expected, place = identity.listed[name], mirror.place(keys[name])
+        files.require_space(path.parent, expected.size)
+        share = within(progress, done / len(paths), (done + 1) / len(paths))
+        try:
+            mirror.download(keys[name], path, expected.size, share)
+            if (found := digest(path)) != expected:
+                raise DamagedError(f"it has {found}, and its manifest says {expected}")
+        except DamagedError as error:
+            raise NetstrataError(f"{place} fails verification: {error}.") from error
 
 
 @contextmanager
 def publishing(
-    store: Store, new: Manifest, dump_file: Path, replace: bool, progress: Progress
+    store: Store, new: Manifest, paths: Mapping[str, Path], old: Stored | None, progress: Progress
 ) -> Iterator[None]:
-    """Upload the dump, let the caller finish the manifest, then upload that."""
-    identity, key = new.identity, identity_key(new.identity)
-    if not new.history.verified:
-        raise NetstrataError(f"{dump_file} is not verified, so it is not uploaded.")
-    with damaged_input(dump_file):
-        made = check_digest(dump_file, identity)
-    old = store.read(key, manifest.SIZE_LIMIT)
-    if old and not replace:
-        _refuse_loss(manifest.decode(old.content, store.place(key)).identity, identity, store)
-    # Listed before the switch: a dump that arrives later may be the next publisher's.
-    present = _dumps(store, identity)
-    if present.pop(dump_key(identity), None) != made.size:
-        store.upload(dump_file, dump_key(identity), progress)
+    """Upload the files, let the caller finish the manifest, then put that in the place of `old`."""
+    identity, key, keys = new.identity, identity_key(new.identity), file_keys(new.identity)
+    if identity.dump and not new.history.verified:
+        raise NetstrataError(f"{paths['dump']} is not verified, so it is not uploaded.")
+    for name, expected in identity.listed.items():
+        if digest(paths[name]) != expected:
+            raise NetstrataError(f"{paths[name]} has changed since it was made. Run again.")
+    # Listed before the switch: a file that arrives later may be the next publisher's.
+    present = _files(store, identity)
+    _upload_missing(store, identity, paths, present, progress)
     index.add(store, key)
     yield
     try:
@@ -74,27 +103,34 @@ def publishing(
         winner = read_manifest(store, key)
         if winner and winner.identity == identity:
             return
-        if winner and dump_key(winner.identity) != dump_key(identity):
-            store.delete(dump_key(identity))
+        for orphan in {*keys.values()} - {*file_keys(winner.identity).values()} if winner else ():
+            store.delete(orphan)
         raise
-    for superseded in present:
+    for superseded in present.keys() - keys.values():
         store.delete(superseded)
-    if dump_key(identity) not in _dumps(store, identity) and (
-        (current := read_manifest(store, key)) and current.identity.dump == made
-    ):  # the publisher before us took it for an old one
-        store.upload(dump_file, dump_key(identity), progress)
+    present = _files(store, identity)
+    if {*keys.values()} - present.keys() and (
+        (current := read_manifest(store, key)) and current.identity.listed == identity.listed
+    ):  # the publisher before us took them for old ones
+        _upload_missing(store, identity, paths, present, progress)
 
 
-def _dumps(store: Store, identity: Identity) -> dict[str, int]:
-    sizes = store.sizes(_stem(identity))
-    return {key: size for key, size in sizes.items() if key.endswith(dump.SUFFIX)}
+def _upload_missing(
+    store: Store,
+    identity: Identity,
+    paths: Mapping[str, Path],
+    present: Mapping[str, int],
+    progress: Progress,
+) -> None:
+    keys = file_keys(identity)
+    for done, (name, key) in enumerate(keys.items()):
+        if present.get(key) != identity.listed[name].size:
+            store.upload(
+                paths[name], key, within(progress, done / len(keys), (done + 1) / len(keys))
+            )
 
 
-def _refuse_loss(old: Identity, new: Identity, store: Store) -> None:
-    place = store.place(identity_key(new))
-    manifest.refuse_newer(place, old.format, new.format)
-    if not new.includes(old):
-        raise NetstrataError(
-            f"{place} has inputs or options that the local partition lacks, so uploading would "
-            f"lose published rows. Add them with `netstrata pull {store.url}`, or pass --replace."
-        )
+def _files(store: Store, identity: Identity) -> dict[str, int]:
+    """Of any version of the dataset."""
+    hashed = re.compile(re.escape(_stem(identity)) + r"[0-9a-f]{16}\.")
+    return {key: size for key, size in store.sizes(_stem(identity)).items() if hashed.match(key)}

@@ -44,13 +44,15 @@ def progress_bars(journal: Journal, partitions: int, last_step: str) -> Iterator
         nonlocal seen
         for event in journal.all(seen):
             seen += 1
-            key = event.partition, event.step
+            key = event.subject, event.step
             if key not in running:
-                running[key] = bars.add_task(f"{event.partition}  {event.step:6}", total=1)
+                running[key] = bars.add_task(f"{event.subject}  {event.step:6}", total=1)
             bars.update(running[key], completed=event.fraction)
-            if event.is_done or event.error:
+            if event.outcome:
                 bars.remove_task(running.pop(key))
-                bars.advance(overall, bool(event.error) or event.step == last_step)
+                bars.advance(
+                    overall, bool(event.error) or (event.step, event.outcome) == (last_step, "done")
+                )
         bars.refresh()
 
     def keep_drawing() -> None:

@@ -1,4 +1,4 @@
-"""Running tasks under Luigi, with progress bars and none of its log noise."""
+"""Running any tasks under Luigi, with progress bars and none of its log noise."""
 
 import logging
 import time
@@ -14,9 +14,10 @@ from luigi.worker import Worker
 from netstrata.pipeline.core import http
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.tasks import events, settings
-from netstrata.tasks.base import PartitionTask
+from netstrata.tasks.base import Task
 from netstrata.tasks.cli.bars import progress_bars
 from netstrata.tasks.events import Event
+from netstrata.tasks.parameters import UrlParameter
 
 _STORE_QUESTIONS = 8  # asked at once, because each waits for the network
 _WAIT_SECONDS = 1
@@ -25,24 +26,19 @@ _WAIT_SECONDS = 1
 @dataclass
 class Outcome:
     events: list[Event]
-    failed: set[str]  # partitions
+    failed: set[str]  # subjects
 
-    def steps_run(self, partition: str) -> list[str]:
-        return [
-            e.step
-            for e in self.events
-            if e.partition == partition and e.is_done and e.step != events.PLANNING
-        ]
+    def steps_run(self, subject: str) -> list[str]:
+        own = (each for each in self.events if each.subject == subject and each.outcome == "done")
+        return [each.step for each in own if each.step != events.PLANNING]
 
-    def problem(self, partition: str) -> str | None:
-        if partition not in self.failed:
+    def problem(self, subject: str) -> str | None:
+        if subject not in self.failed:
             return None
-        errors = (
-            e.error for e in self.events if e.error and e.partition in (partition, events.ALL)
-        )
+        errors = (e.error for e in self.events if e.error and e.subject in (subject, events.ALL))
         return next(
             errors,
-            f"{partition} was not finished: its worker was stopped, or another run has changed it. "
+            f"{subject} was not finished: its worker was stopped, or its inputs keep changing. "
             "Run again.",
         )
 
@@ -50,41 +46,52 @@ class Outcome:
     def remarks(self) -> list[str]:
         return [remark for event in self.events for remark in event.remarks]
 
+    def raise_problems(self) -> None:
+        if problems := dict.fromkeys(str(self.problem(each)) for each in sorted(self.failed)):
+            raise NetstrataError("\n".join(problems))
 
-def execute(tasks: Sequence[PartitionTask], workers: int | None, url: str | None) -> Outcome:
-    waiting = incomplete = _incomplete(tasks)
+
+def execute(tasks: Sequence[Task], workers: int | None = None, url: str | None = None) -> Outcome:
+    """`url` is that of a luigid."""
+    waiting = unfinished = incomplete(tasks)
     if not waiting:
         return Outcome([], set())
-    partitions = len({task.partition for task in waiting})
-    workers = min(workers or settings.cores(), partitions)
+    subjects = len({task.subject() for task in waiting})
+    workers = min(workers or settings.cores(), subjects)
     scheduler = _scheduler(url)
-    with events.recording() as journal, progress_bars(journal, partitions, waiting[-1].step_name):
+    with events.recording() as journal, progress_bars(journal, subjects, waiting[-1].step):
         while waiting:
             _work(waiting, workers, scheduler, url)
-            incomplete = _incomplete(incomplete)
-            # Under a luigid, what we have not tried is with another worker. Offering it again
-            # is how it comes to us if that worker dies.
             happened = journal.all()
-            if waiting := [task for task in incomplete if url and not _was_tried(task, happened)]:
+            unfinished = _unfinished(unfinished, happened)
+            # Under a luigid, what has not failed here is with another worker. Offering it again
+            # is how it comes to us if that worker dies.
+            ended_badly = _ended_badly(happened)
+            waiting = [t for t in unfinished if url and not ended_badly & {t.subject(), events.ALL}]
+            if waiting:
                 time.sleep(_WAIT_SECONDS)
-    return Outcome(happened, {task.partition for task in incomplete})
+    return Outcome(happened, {task.subject() for task in unfinished})
 
 
-def _incomplete(tasks: Sequence[PartitionTask]) -> list[PartitionTask]:
-    def is_remote(task: PartitionTask) -> bool:
-        return any(
-            "://" in getattr(task, name, "") for name in ("to", "to_private", "store", "upload")
-        )
+def incomplete(tasks: Sequence[Task]) -> list[Task]:
+    def asks_a_server(task: Task) -> bool:
+        urls = (name for name, kind in task.get_params() if isinstance(kind, UrlParameter))
+        return any("://" in getattr(task, name) for name in urls)
 
     with ThreadPoolExecutor(_STORE_QUESTIONS) as pool:
-        asked = {task: pool.submit(task.complete) for task in tasks if is_remote(task)}
+        asked = {task: pool.submit(task.complete) for task in tasks if asks_a_server(task)}
         return [t for t in tasks if not (asked[t].result() if t in asked else t.complete())]
 
 
-def _was_tried(task: PartitionTask, happened: list[Event]) -> bool:
-    own = [event for event in happened if event.partition in (task.partition, events.ALL)]
-    ends = {event.step: event for event in own}
-    return any(not end.is_done for end in ends.values()) or task.step_name in ends
+def _unfinished(tasks: Sequence[Task], happened: list[Event]) -> list[Task]:
+    """A task that succeeded has finished, even if another run has since added to its partition."""
+    succeeded = {each.task for each in happened if each.outcome in ("done", "found done")}
+    return incomplete([task for task in tasks if task.task_id not in succeeded])
+
+
+def _ended_badly(happened: list[Event]) -> set[str]:
+    last = {(event.subject, event.step): event for event in happened}
+    return {event.subject for event in last.values() if event.outcome in ("", "failed")}
 
 
 def _scheduler(url: str | None) -> Any:
@@ -92,17 +99,17 @@ def _scheduler(url: str | None) -> Any:
         logging.getLogger(name).addHandler(logging.NullHandler())
     if url:
         return RemoteScheduler(http.base_url(url))
-    return Scheduler(prune_on_get_work=True, record_task_history=False)
+    return Scheduler(prune_on_get_work=True, record_task_history=False, stable_done_cooldown_secs=0)
 
 
-def _work(tasks: Sequence[PartitionTask], workers: int, scheduler: Any, url: str | None) -> None:
+def _work(tasks: Sequence[Task], workers: int, scheduler: Any, url: str | None) -> None:
     try:
         if url:  # Luigi would try for a minute before it says so
             http.read(f"{url.rstrip('/')}/api/is_paused", 1 << 20, pauses=http.PAUSES[:2])
         with Worker(
             scheduler,
             worker_processes=workers,
-            check_unfulfilled_deps=False,  # steps see to that, under a lock
+            max_reschedules=settings.RESCHEDULES,
             keep_alive=False,
             no_install_shutdown_handler=True,
         ) as worker:

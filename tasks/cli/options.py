@@ -45,12 +45,13 @@ data_or_database = click.option(
 )
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+dry_run = click.option("--dry-run", is_flag=True, help="Only list what would be fetched.")
 to = click.option("--to", default="", metavar="STORE", help="s3://BUCKET/PREFIX or a folder.")
 compression_level = click.option(
     "--compression-level", type=click.IntRange(1, 19), metavar="N", help="zstd's level, 1 to 19."
 )
 selection = combined(
-    click.option("--source", default="", metavar="NAME", help="Only this source."),
+    click.option("--source", default="", metavar="NAMES", help="Only these sources."),
     click.option("--months", default="", metavar="RANGE", help="Only these: 2022-09..2022-11."),
     click.option("--days", default="", metavar="RANGE", help="Or these: 2022-10-01..2022-10-07."),
 )
@@ -69,6 +70,7 @@ building = combined(
     click.option("--strict", is_flag=True, help="Fail on any bad record or line."),
     click.option("--offline", is_flag=True, help="Select local months with --months; fetch none."),
     click.option("--drop-raw", is_flag=True, help="Delete fetched files once they are built."),
+    dry_run,
     scheduling,
     as_json,
 )

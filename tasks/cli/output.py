@@ -71,6 +71,8 @@ def say_gaps(gaps: Sequence[Partition]) -> None:
 
 
 def say_problems(statuses: Iterable[Status], found: Plan) -> None:
+    for remark in found.remarks:
+        say(remark)
     if found.passed_over:
         say(f"Passed over {counted(len(found.passed_over), 'file')} of no source:")
         _say_some(f"  {note}" for note in found.passed_over)

@@ -7,12 +7,13 @@ from base64 import b64encode
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from netstrata.pipeline.steps import BUILD, FACTOR, PARSE, Job
+
 from netstrata.pipeline.core.progress import silent
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.partitions.plan import plan
 from netstrata.pipeline.sources import registry
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
-from netstrata.pipeline.steps import BUILD, FACTOR, PARSE, Job
 from tests.helpers.samples import descriptor
 
 AUTHORITY = "BA" * 20

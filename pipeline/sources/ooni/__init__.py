@@ -70,6 +70,7 @@ class Ooni(Source):
     reads_archives = False
     parses_on_two_cores = False
     licence = "CC BY-NC-SA 4.0, Open Observatory of Network Interference (OONI)"
+    extra_tasks = "netstrata.tasks.sources.ooni"
     slow_imports = (f"{__name__}.parsing", f"{__name__}.streams")
 
     def remote_files(
@@ -153,6 +154,13 @@ class Ooni(Source):
             " FROM reports UNION ALL SELECT measurement_start_time FROM measurements)"
         ).fetchone()
         return Span(begin, end) if begin else None
+
+    def clean(self, partition: "Partition") -> list[Path]:
+        """The streams, if the day's raw reports can bring them back."""
+        day = Day(partition.data, partition.period)
+        receipt = day.last_receipt()
+        is_safe = receipt and receipt.reports.keys() <= day.stamps().keys()
+        return [day.raw, day.public] if is_safe else []
 
     def search_for_leaks(self, partition: "Partition") -> None:
         from netstrata.pipeline.sources.ooni import leaks

@@ -1,6 +1,7 @@
 """Which of CollecTor's files make up a month, from its index."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
@@ -26,6 +27,7 @@ OPTION = Option(
 
 _INDEX_LIMIT = 64 << 20  # unpacked; it was 2 MB in 2022
 _NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_EMPTY_TARBALL = 128  # bytes at most; it is 108
 _LATE = timedelta(days=7)
 
 
@@ -56,26 +58,34 @@ def listing(url: str, source: Source) -> dict[str, list[RemoteFile]]:
             )
             for month in months:
                 found[month].append(remote)
-    return dict(found)
+    # CollecTor packs a month that has no data yet as an empty tarball.
+    return {month: [] if all(map(_is_empty, each)) else each for month, each in found.items()}
+
+
+def _is_empty(file: RemoteFile) -> bool:
+    return ".tar" in file.name and (file.size or 0) <= _EMPTY_TARBALL
 
 
 @once_a_run
 def _index(base: str) -> _Folder:
-    url = f"{base}/index/index.json"
-    try:
+    """The packed index is rewritten in place, so it can be caught cut. The plain one never is."""
+    url, fault = f"{base}/index/index.json", None
+    for name in (f"{url}.xz", url, f"{url}.xz"):
         try:
-            packed = http.read(f"{url}.xz", _INDEX_LIMIT)
-        except NotFound:
-            packed = http.read(url, _INDEX_LIMIT)
-        content = b""
-        for block in decompressed([packed]):
-            if len(content := content + block) > _INDEX_LIMIT:
-                raise DamagedError(f"it unpacks to over {_INDEX_LIMIT >> 20} MiB")
-        return msgspec.json.decode(content, type=_Folder)
-    except (DamagedError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise NetstrataError(
-            f"{url} is not CollecTor's index ({error}). Check --collector."
-        ) from error
+            content = b""
+            for block in decompressed([http.read(name, _INDEX_LIMIT)]):
+                if len(content := content + block) > _INDEX_LIMIT:
+                    raise DamagedError(f"it unpacks to over {_INDEX_LIMIT >> 20} MiB")
+            return msgspec.json.decode(content, type=_Folder)
+        except NotFound as error:
+            if fault and name == url:  # a mirror with the packed one alone
+                time.sleep(http.PAUSES[1])
+            absence = error
+        except (DamagedError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            fault = error
+    if not fault:
+        raise absence
+    raise NetstrataError(f"{url} is not CollecTor's index ({fault}). Check --collector.")
 
 
 def _files(folder: _Folder, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _File]]:

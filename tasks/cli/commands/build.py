@@ -9,7 +9,9 @@ from netstrata.tasks.cli import options
 
 @click.command(cls=options.WithSourceOptions)
 @options.building
-def build(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
+def build(
+    workers: int | None, scheduler: str | None, as_json: bool, dry_run: bool, **parameters: Any
+) -> None:
     """Add archives, loose files or folders to SQLite databases.
 
     \b
@@ -21,4 +23,4 @@ def build(workers: int | None, scheduler: str | None, as_json: bool, **parameter
     from netstrata.tasks.cli.runner import run_and_report
     from netstrata.tasks.wrappers import Build
 
-    run_and_report(Build(**options.given(**parameters)), workers, scheduler, as_json)
+    run_and_report(Build(**options.given(**parameters)), workers, scheduler, as_json, dry_run)

@@ -14,8 +14,16 @@ from netstrata.tasks.cli import options
 @click.option("--databases", is_flag=True, help="Also databases that have a verified dump.")
 @click.option("--dumps", is_flag=True, help="Also dumps whose database is there.")
 @click.option("--raw", is_flag=True, help="Also fetched files that are built.")
+@click.option("--replaced", is_flag=True, help="Also the rows that --replace has dropped.")
 def clean(
-    data: str, source: str, months: str, days: str, databases: bool, dumps: bool, raw: bool
+    data: str,
+    source: str,
+    months: str,
+    days: str,
+    databases: bool,
+    dumps: bool,
+    raw: bool,
+    replaced: bool,
 ) -> None:
     """Remove derived files, but never a row's last copy.
 
@@ -32,10 +40,14 @@ def clean(
 
     if databases and dumps:
         raise UsageError("Choose --databases or --dumps: one of them has to keep the rows.")
+    if replaced and (source or months or days):
+        raise UsageError(
+            f"--replaced removes all of {data}/replaced. To keep some, delete by hand."
+        )
     if not Path(data).is_dir():
         raise UsageError(f"{data} does not exist. Name the data folder with --data.")
     partitions = list(plan((), Path(data), source, months, days).shares)
-    freed = sum(map(housekeeping.clean_streams, partitions))
+    freed = sum(map(housekeeping.clean_derived, partitions))
     freed += sum(map(housekeeping.clean_raw, partitions)) if raw else 0
     for partition in partitions if databases or dumps else []:
         size = (housekeeping.clean_database if databases else housekeeping.clean_dump)(partition)
@@ -43,5 +55,6 @@ def clean(
             kept = partition.database if databases else partition.dump
             say(f"Kept {kept}: it has no verified copy.")
         freed += size or 0
+    freed += housekeeping.clean_replaced(Path(data)) if replaced else 0
     freed += housekeeping.clean_stages(Path(data), partitions if source or months or days else None)
     say(f"Freed {size_text(freed)}.")

@@ -12,6 +12,7 @@ from netstrata.tasks.cli import options
 def demo(data: str) -> None:
     """Run the whole path on made-up archives, offline."""
     from netstrata.pipeline.demo import write_archives
+    from netstrata.pipeline.partitions.building import MADE_UP_MARK
     from netstrata.tasks.cli.commands.report import demo_report
     from netstrata.tasks.cli.runner import run_and_report
     from netstrata.tasks.wrappers import Run
@@ -19,6 +20,7 @@ def demo(data: str) -> None:
     click.echo("All data in this demo is made up. It says nothing about Tor's users.\n", err=True)
     folder = Path(data)
     archives = tuple(map(str, write_archives(folder / "archives")))
+    (folder / "archives" / MADE_UP_MARK).touch()
     built, store = folder / "data", folder / "store"
     run_and_report(Run(**options.given(inputs=archives, data=str(built), to=str(store))))
     report = demo_report(built, folder / "report.html")

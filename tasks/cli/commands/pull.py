@@ -11,9 +11,13 @@ from netstrata.tasks.cli import options
 @click.argument("store")
 @options.data()
 @options.selection
+@click.option("--replace", is_flag=True, help="Take the store's rows in the place of local ones.")
+@options.dry_run
 @options.scheduling
 @options.as_json
-def pull(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
+def pull(
+    workers: int | None, scheduler: str | None, as_json: bool, dry_run: bool, **parameters: Any
+) -> None:
     """Download, verify and restore published partitions.
 
     STORE is s3://BUCKET/PREFIX, a folder, or the URL of a web server's copy of one.
@@ -25,4 +29,4 @@ def pull(workers: int | None, scheduler: str | None, as_json: bool, **parameters
     from netstrata.tasks.cli.runner import run_and_report
     from netstrata.tasks.wrappers import Pull
 
-    run_and_report(Pull(**parameters), workers, scheduler, as_json)
+    run_and_report(Pull(**parameters), workers, scheduler, as_json, dry_run)

@@ -12,7 +12,9 @@ from netstrata.tasks.cli import options
 @options.to
 @click.option("--to-private", metavar="STORE", help="Another store, for OONI's raw streams.")
 @options.compression_level
-def run(workers: int | None, scheduler: str | None, as_json: bool, **parameters: Any) -> None:
+def run(
+    workers: int | None, scheduler: str | None, as_json: bool, dry_run: bool, **parameters: Any
+) -> None:
     """Build, dump and verify, and upload when a store is given.
 
     With no INPUT, this fetches --months from CollecTor, or else finishes the data folder.
@@ -25,5 +27,9 @@ def run(workers: int | None, scheduler: str | None, as_json: bool, **parameters:
     from netstrata.tasks.wrappers import Run
 
     run_and_report(
-        Run(**options.given(**parameters, shared=bool(scheduler))), workers, scheduler, as_json
+        Run(**options.given(**parameters, shared=bool(scheduler))),
+        workers,
+        scheduler,
+        as_json,
+        dry_run,
     )

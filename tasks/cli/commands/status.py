@@ -27,8 +27,8 @@ def status(
     netstrata status archives/ --to s3://my-bucket/tor
     """
     from netstrata.pipeline.partitions import housekeeping
+    from netstrata.pipeline.partitions.job import Job
     from netstrata.pipeline.partitions.plan import plan
-    from netstrata.pipeline.steps import Job
     from netstrata.pipeline.stores import open_store
     from netstrata.tasks.cli import output
 
@@ -41,7 +41,7 @@ def status(
             "another folder with --data."
         )
     statuses = [
-        housekeeping.status(Job(partition, share.paths, typed=None, store=to or None))
+        housekeeping.status(Job(partition, share.paths, asked=None), open_store(to) if to else None)
         for partition, share in found.shares.items()
     ]
     gaps = housekeeping.gaps(found.shares, found.periods)

@@ -10,6 +10,7 @@ import pytest
 import stem.descriptor
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from netstrata.pipeline.steps import VERIFY, Job
 from stem.descriptor.extrainfo_descriptor import BridgeExtraInfoDescriptor
 
 from netstrata.pipeline.demo import descriptors
@@ -20,7 +21,6 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.second_opinion import (
     claims,
     stored_values,
 )
-from netstrata.pipeline.steps import VERIFY, Job
 from tests.helpers.samples import BRIDGES, FINGERPRINT, archive, descriptor, loose
 from tests.helpers.support import file_of
 

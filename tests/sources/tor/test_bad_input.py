@@ -9,11 +9,11 @@ import pytest
 from backports import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from netstrata.pipeline.steps import VERIFY, Job
 
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.demo import descriptors
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.steps import VERIFY, Job
 from tests.helpers.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, loose, window
 from tests.helpers.support import content, file_of, manifest, outputs, query
 

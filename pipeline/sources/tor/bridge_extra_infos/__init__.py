@@ -28,6 +28,7 @@ class BridgeExtraInfos(TorSource):
             spelt=lambda text: bridges.select(text, {}),
             shown=bridges.describe,
             groups="bridge_groups",
+            narrows=True,
         ),
     )
     first_keyword = "extra-info"

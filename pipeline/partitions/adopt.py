@@ -9,7 +9,7 @@ from netstrata.pipeline.core.manifest import History, Identity, InputReport, Man
 from netstrata.pipeline.core.provenance import tools
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.restore import restore
-from netstrata.pipeline.partitions.partition import Partition
+from netstrata.pipeline.partitions.partition import MADE_UP, Partition
 
 
 def adopt_strays(partition: Partition) -> None:
@@ -35,11 +35,14 @@ def adopt_strays(partition: Partition) -> None:
             )
         version = sqlite.value(connection, "PRAGMA user_version")
         refuse_newer(partition.database, version, partition.source.format)
+        options = json.loads(held[0][1])
+        is_made_up = bool(options.pop(MADE_UP, ""))
         identity = Identity(
             source=partition.source.name,
             partition=str(partition),
             format=version,
-            options=json.loads(held[0][1]),
+            options=options,
+            made_up=is_made_up,
             inputs=[InputReport(database.sha256, database.size)],  # all that is known of its rows
             rows=counts,
             span=partition.source.span(connection),

@@ -1,5 +1,6 @@
 """What is asked of one partition, and how much of that it already has."""
 
+import dataclasses
 import hashlib
 import os
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from stat import S_ISREG
 
-from netstrata.pipeline.core import http
+from netstrata.pipeline.core import http, manifest
 from netstrata.pipeline.core.digests import Digest, stamp_of
 from netstrata.pipeline.core.errors import NetstrataError, NotYet, UsageError
 from netstrata.pipeline.core.manifest import Dump, Manifest
@@ -17,25 +18,27 @@ from netstrata.pipeline.database import dump
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.partitions.partition import Partition, file_cache
 from netstrata.pipeline.partitions.plan import Share, plan
-from netstrata.pipeline.partitions.remote import RemoteFile
+from netstrata.pipeline.partitions.remote import RemoteFile, run_start
 from netstrata.pipeline.partitions.source import Input
 from netstrata.pipeline.version import VERSION
 
 
 @dataclass(frozen=True)
 class Job:
-    """Its properties look at the disk once. `dataclasses.replace(job)` gives a fresh look."""
+    """Its properties look at the disk once."""
 
     partition: Partition
     paths: tuple[str, ...] = ()  # none: finish what the partition has
-    # The source's options as they were typed. None: whichever the partition has.
-    typed: Mapping[str, str] | None = field(default_factory=dict)
+    # The source's options. None: whichever the partition has.
+    asked: Mapping[str, str] | None = field(default_factory=dict)
     replace: bool = False
     strict: bool = False
     level: int | None = None  # none: any dump will do
-    store: str | None = None
-    private_store: str | None = None
     drop_raw: bool = False
+    elsewhere: Manifest | None = None  # to know remote files by, in place of the local manifest
+
+    def with_names_of(self, found: Manifest) -> "Job":
+        return dataclasses.replace(self, elsewhere=found)
 
     @cached_property
     def manifest(self) -> Manifest | None:
@@ -47,7 +50,7 @@ class Job:
             raise
 
     @cached_property
-    def given(self) -> list[Input]:
+    def local(self) -> list[Input]:
         """What the local files among the paths have for the partition."""
         if not (paths := tuple(path for path in self.paths if not http.is_url(path))):
             return []
@@ -58,26 +61,50 @@ class Job:
         return _inputs(self.partition, paths)
 
     @cached_property
-    def remote(self) -> list[RemoteFile]:
+    def listed(self) -> list[RemoteFile]:
         return [RemoteFile.parse(path) for path in self.paths if http.is_url(path)]
+
+    @cached_property
+    def fetched_this_run(self) -> Manifest | None:
+        """What fetching found that the listing does not say. The next run finds out again."""
+        found = manifest.read(self.partition.fetch_manifest) if self.listed else None
+        return found if found and int(found.identity.options["run"]) >= run_start() else None
+
+    @cached_property
+    def unavailable(self) -> dict[str, str]:
+        return self.fetched_this_run.history.unavailable if self.fetched_this_run else {}
+
+    @cached_property
+    def remote(self) -> list[RemoteFile]:
+        return [file for file in self.listed if file.name not in self.unavailable]
 
     @cached_property
     def inputs(self) -> list[Input]:
         partition = self.partition
-        if self.replace and not self.paths:
+        if self.replace and not (self.paths or self._is_kept):
             raise UsageError("--replace needs the inputs to build from.")
-        if self.paths and not self.given and not self.remote:
+        if self.unavailable and (self.replace or not (self.remote or self.manifest)):
+            reason = next(iter(self.unavailable.values()))
+            raise NetstrataError(f"{partition} is not built. {reason} Run again later.")
+        if self.paths and not self.local and not self.listed:
             raise NetstrataError(f"None of the inputs has records for {partition}.")
-        local = partition.source.public_inputs(partition, self.given, self.typed or {})
+        local = partition.source.public_inputs(partition, self.local, self.asked or {})
         distinct = {each.content: each for each in [*local, *map(self._fetched, self.remote)]}
         return [distinct[content] for content in sorted(distinct)]
 
+    @property
+    def _is_kept(self) -> bool:
+        return self.partition.period in self.partition.source.kept_periods(self.partition.data)
+
     def digest_of(self, file: RemoteFile) -> Digest | None:
         """As listed, or else as it was when it was built or fetched."""
-        if file.digest.sha256:
+        if not file.digest:
+            notes = self.fetched_this_run
+            return notes.identity.files.get(file.name) if notes else None
+        if file.sha256:
             return file.digest
         built = Digest(self._names.get(file.name, ""), file.digest.size)
-        if built in self._held:
+        if built in self.held:
             return built
         path = self.partition.raw_folder / file.name
         if path.exists() and path.stat().st_size == file.digest.size:
@@ -86,16 +113,18 @@ class Job:
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        return self.manifest.history.input_names if self.manifest else {}
+        known = self.elsewhere or self.manifest
+        return known.history.input_names if known else {}
 
     @cached_property
-    def _held(self) -> set[Digest]:
-        return self.manifest.identity.input_digests if self.manifest else set()
+    def held(self) -> set[Digest]:
+        known = self.elsewhere or self.manifest
+        return known.identity.input_digests if known else set()
 
     def _fetched(self, file: RemoteFile) -> Input:
         if not (content := self.digest_of(file)):
             raise NotYet(f"{file.url} is not fetched yet. Run again.")
-        is_loose = file.digest.sha256 and ".tar" not in file.name  # one of CollecTor's recent/
+        is_loose = file.sha256 and ".tar" not in file.name  # one of CollecTor's recent/
         period = self.partition.period if is_loose else None
         return Input(self.partition.raw_folder / file.name, content, content, period, file.url)
 
@@ -103,15 +132,20 @@ class Job:
     def options(self) -> dict[str, str]:
         """As a manifest has them. With no inputs, one that is left out is the partition's own."""
         options = [option for option in self.partition.source.options if option.is_stored]
-        typed = self.typed or {}
+        typed = self.asked or {}
         values = {option.name: option.default for option in options}
-        if self.manifest and (self.typed is None or not self.paths):
-            values = self.manifest.identity.options
+        if self.manifest and (self.asked is None or not self.paths):
+            values = self.partition.source.respelt(self.manifest.identity.options)
         return values | {
             option.name: self._stored(option, text)
             for option in options
             if (text := typed.get(option.name)) and text != option.default
         }
+
+    @property
+    def is_narrowed(self) -> bool:
+        chosen = (option for option in self.partition.source.options if option.narrows)
+        return any(self.options.get(each.name, each.default) != each.default for each in chosen)
 
     def _stored(self, option: Option, text: str) -> str:
         value = option.spelt(text)
@@ -123,10 +157,10 @@ class Job:
     def parse_options(self) -> dict[str, str]:
         """With a file's path in place of its hash."""
         files = {option.name for option in self.partition.source.options if option.names_file}
-        return self.options | {name: v for name, v in (self.typed or {}).items() if name in files}
+        return self.options | {name: v for name, v in (self.asked or {}).items() if name in files}
 
     @cached_property
-    def covering(self) -> Manifest | None:
+    def current(self) -> Manifest | None:
         """The manifest, if it describes all that is asked for."""
         return self.manifest if self.manifest and self.is_covered_by(self.manifest) else None
 
@@ -159,8 +193,9 @@ class Job:
             return (
                 known if self._has_asked_inputs(known) and partition.has_database(known) else None
             )
+        stored = partition.source.respelt(known.identity.options)
         for option in partition.source.options:
-            built, asked = (o.get(option.name, "") for o in (known.identity.options, self.options))
+            built, asked = (each.get(option.name, "") for each in (stored, self.options))
             if built != asked:
                 raise NetstrataError(
                     f"{partition} was built {option.difference(built, asked)} to add to it, or "
@@ -187,12 +222,9 @@ class Job:
         held = self.base.identity.input_digests if self.base else set()
         return [each for each in self.inputs if each.content not in held]
 
-    def stage_file(self, suffix: str) -> Path:
-        """Named for all that its content depends on, so that no other run can mistake it."""
-        return self.partition.stage_file(self._stage_key, suffix)
-
     @cached_property
-    def _stage_key(self) -> str:
+    def stage_key(self) -> str:
+        """Stands for all that a stage file's content depends on, so that no run mistakes one."""
         contents = "".join(each.content.sha256 for each in self.pending)
         asked = (VERSION, self.partition.source.format, self.options, contents)
         return hashlib.sha256(repr(asked).encode()).hexdigest()[:16]

@@ -8,12 +8,10 @@ from netstrata.pipeline.core import manifest
 from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
 from netstrata.pipeline.core.progress import Progress
-from netstrata.pipeline.core.provenance import Meter
+from netstrata.pipeline.partitions.job import Job
 from netstrata.pipeline.partitions.partition import file_cache
 from netstrata.pipeline.sources import ooni
-from netstrata.pipeline.sources.ooni.archive import PUBLIC, RAW, STREAM_FORMAT, Day, Receipt
-from netstrata.pipeline.steps.job import Job
-from netstrata.pipeline.steps.step import Step
+from netstrata.pipeline.sources.ooni.archive import PUBLIC, STREAM_FORMAT, Day, Receipt
 from netstrata.pipeline.stores import Store, open_store
 from netstrata.pipeline.stores.private import open_private
 
@@ -27,20 +25,20 @@ class _Contents(msgspec.Struct):
     licence: str
 
 
-def _day(job: Job) -> Day:
+def day_of(job: Job) -> Day:
     return Day(job.partition.data, job.partition.period)
 
 
 def has_streams(job: Job) -> bool:
-    return isinstance(job.partition.source, ooni.Ooni) and ooni.has_reports(_day(job), job.given)
+    return isinstance(job.partition.source, ooni.Ooni) and ooni.has_reports(day_of(job), job.local)
 
 
 def _receipt(job: Job) -> Receipt | None:
-    return ooni.current_receipt(_day(job), job.given, job.typed or {})
+    return ooni.current_receipt(day_of(job), job.local, job.asked or {})
 
 
-def _are_written(job: Job) -> bool:
-    day, receipt, cache = _day(job), _receipt(job), file_cache(job.partition.data)
+def are_written(job: Job) -> bool:
+    day, receipt, cache = day_of(job), _receipt(job), file_cache(job.partition.data)
     return bool(
         receipt
         and day.secrets.exists()
@@ -49,33 +47,21 @@ def _are_written(job: Job) -> bool:
     )
 
 
-def _write(job: Job, _meter: Meter, progress: Progress) -> list[str]:
+def write(job: Job, progress: Progress) -> None:
     from netstrata.pipeline.sources.ooni import streams
 
-    listed = (job.typed or {}).get("bridge-db")
-    given = [each for each in job.given if each.is_private]
+    listed = (job.asked or {}).get("bridge-db")
+    given = [each for each in job.local if each.is_private]
     cache = file_cache(job.partition.data)
-    streams.write(_day(job), given, Path(listed) if listed else None, cache, progress)
-    return []
-
-
-STREAMS = Step(
-    "streams",
-    needs=[],
-    outputs=lambda job: [_day(job).raw, _day(job).public],
-    is_done=_are_written,
-    work=_write,
-    applies=has_streams,
-    slow_imports=lambda job: job.partition.source.slow_imports,
-)
+    streams.write(day_of(job), given, Path(listed) if listed else None, cache, progress)
 
 
 class StreamUpload:
-    def __init__(self, side: str) -> None:
-        self._side = side
+    def __init__(self, side: str, public_url: str, private_url: str = "") -> None:
+        self._side, self._public_url, self._private_url = side, public_url, private_url
 
     def store(self, job: Job) -> Store:
-        if not (url := job.store if self._side == PUBLIC else job.private_store):
+        if not (url := self._public_url if self._side == PUBLIC else self._private_url):
             raise UsageError("Name a store to upload to.")
         return open_store(url)
 
@@ -92,22 +78,21 @@ class StreamUpload:
             and store.sizes(key).get(key) == contents.stream.size
         )
 
-    def work(self, job: Job, _meter: Meter, progress: Progress) -> list[str]:
+    def upload(self, job: Job, progress: Progress) -> None:
         if not (contents := self._contents(job)):
             raise NetstrataError(f"The reports of {job.partition} changed meanwhile. Run again.")
         if self._side == PUBLIC:
-            store, path = self.store(job), _day(job).public
+            store, path = self.store(job), day_of(job).public
             store.check_usable(job.partition.data)
             job.partition.source.search_for_leaks(job.partition)
         else:
-            store = open_private(str(job.private_store), job.store, job.partition.data)
-            path = _day(job).raw
+            store = open_private(str(self._private_url), self._public_url, job.partition.data)
+            path = day_of(job).raw
         old = store.read(key := self.key(job, "manifests"), manifest.SIZE_LIMIT)
         if old and not job.replace:
             _refuse_loss(old.content, contents, store.place(key))
         store.upload(path, self.key(job), progress)
         store.write(key, _encoded(contents), replaces=old)
-        return []
 
     def _contents(self, job: Job) -> _Contents | None:
         if not (receipt := _receipt(job)):
@@ -131,6 +116,3 @@ def _refuse_loss(content: bytes, new: _Contents, place: str) -> None:
             f"{place} lists reports that the archive here lacks, such as {min(lacking)}, so "
             "uploading would lose them. Take them in, or pass --replace."
         )
-
-
-PUBLIC_STREAM, RAW_STREAM = StreamUpload(PUBLIC), StreamUpload(RAW)

@@ -1,0 +1,17 @@
+"""Luigi knows our tasks as `netstrata.Run`, so that they clash with none of a user's own."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from netstrata.tasks import settings
+
+
+def offer_short_names(kinds: Iterable[type]) -> None:
+    """`luigi --module netstrata.tasks Run` loads no other tasks, so there `Run` is enough."""
+    for kind in kinds if settings.is_launched() else ():
+
+        def make_real(_alias: type, _kind: type = kind, **parameters: Any) -> Any:
+            return _kind(**parameters)
+
+        members = {"task_namespace": "", "__new__": make_real, "__doc__": kind.__doc__}
+        type(kind)(kind.__name__, (kind,), members)

@@ -1,0 +1,82 @@
+"""Parameters that several tasks share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, cast
+
+import luigi
+
+from netstrata.pipeline.partitions.job import Job
+from netstrata.pipeline.partitions.options import Option
+from netstrata.pipeline.sources import registry
+from netstrata.pipeline.stores import open_mirror
+from netstrata.tasks.base import T, Task
+from netstrata.tasks.configuration import section
+
+
+class UrlParameter(luigi.Parameter[str]):
+    """Refuses a URL with a password in it, before Luigi can log it."""
+
+    def normalize(self, x: str) -> str:
+        if x:
+            open_mirror(x)
+        return x
+
+
+class OptionParameter(luigi.Parameter[str]):
+    """A source's option. It is spelt at once, so that what was typed reaches no scheduler."""
+
+    def __init__(self, option: Option) -> None:
+        luigi.Parameter.__init__(self, default=option.default, description=option.help)
+        self._option = option
+
+    def normalize(self, x: str) -> str:
+        groups = section(self._option.groups) if self._option.groups else {}
+        return self._option.spell(str(x), groups)
+
+
+def with_options(options: Iterable[Option]) -> Callable[[type[T]], type[T]]:
+    def add_parameters(kind: type[T]) -> type[T]:
+        for option in options:
+            switch = luigi.BoolParameter(description=option.help)
+            parameter = OptionParameter(option) if option.metavar else switch
+            cast(Any, parameter).__set_name__(kind, option.parameter)
+            setattr(kind, option.parameter, parameter)
+        return kind
+
+    return add_parameters
+
+
+class DataTask(Task):
+    data = luigi.Parameter(default="data", description="The data folder")
+
+    def values(self, options: Iterable[Option]) -> dict[str, str]:
+        """By their names as typed. A switch is "yes" or empty."""
+        found = {option.name: getattr(self, option.parameter) or "" for option in options}
+        return {name: "yes" if value is True else value for name, value in found.items()}
+
+
+@with_options(registry.build_options())
+class BuildOptions(DataTask):
+    inputs: Any = luigi.ListParameter(
+        default=(), description="Archives, files and folders, as JSON"
+    )
+    replace = luigi.BoolParameter(description="Start the partition afresh from these inputs")
+    strict = luigi.BoolParameter(description="Fail on any bad record or line")
+    drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")
+
+    def job_for(self, partition: str) -> Job:
+        options = self.values(registry.build_options())
+        return Job(
+            registry.partition_named(Path(self.data), partition),
+            tuple(self.inputs),
+            {name: text for name, text in options.items() if text},
+            self.replace,
+            self.strict,
+            level=getattr(self, "compression_level", None),
+            drop_raw=self.drop_raw,
+        )
+
+
+class DumpOptions(BuildOptions):
+    compression_level = luigi.OptionalIntParameter(default=None, description="zstd's, 1 to 19")

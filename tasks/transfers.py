@@ -1,0 +1,181 @@
+"""The bases of tasks that publish any manifest's files, and that get them back."""
+
+from pathlib import Path
+from typing import Any
+
+import luigi
+
+from netstrata.pipeline.core import files, manifest, replaced
+from netstrata.pipeline.core.errors import NetstrataError, NotFound
+from netstrata.pipeline.core.manifest import Identity, Manifest
+from netstrata.pipeline.core.provenance import Meter
+from netstrata.pipeline.core.work import Work
+from netstrata.pipeline.stores import Mirror, Store, open_mirror, open_store, publish
+from netstrata.tasks import events
+from netstrata.tasks.base import Task
+from netstrata.tasks.files import FileTask
+from netstrata.tasks.parameters import DataTask, UrlParameter
+from netstrata.tasks.settings import TRANSFERS
+
+
+class StoredTarget(luigi.Target):
+    def __init__(self, store: Store, key: str) -> None:
+        self._store, self._key, self.path = store, key, store.place(key)
+
+    def __str__(self) -> str:
+        return self.path
+
+    def exists(self) -> bool:
+        return self._key in self._store.sizes(self._key)
+
+
+class UploadTask(Task):
+    """Publishes the files that the manifest of its first needed task lists, then the manifest."""
+
+    step = "upload"
+    priority = 60
+    resources = {TRANSFERS: 1}
+    replace: Any  # a parameter of each subclass
+
+    def store_url(self) -> str:
+        raise NotImplementedError
+
+    def home(self) -> Path:
+        """The data folder, or whichever folder stands for it."""
+        raise NotImplementedError
+
+    def key(self) -> str:
+        """Of the manifest in the store."""
+        raise NotImplementedError
+
+    def maker(self) -> FileTask:
+        task = next(iter(self.needed()))
+        assert isinstance(task, FileTask)
+        return task
+
+    def paths(self) -> dict[str, Path]:
+        """Of the files that the manifest lists."""
+        return self.maker().outputs()
+
+    def keeps(self, old: Identity, new: Identity) -> bool:
+        """Whether nothing is lost where `new` takes the place of `old`."""
+        return new.includes(old)
+
+    def remedy(self) -> str:
+        """What to do about a store that has more than is here."""
+        return f"Add them with `netstrata pull {self.store_url()} --data {self.home()}`"
+
+    def subject(self) -> str:
+        return self.maker().subject()
+
+    def locked(self) -> Any:
+        return self.maker().locked()
+
+    def output(self) -> Any:
+        return {"published": StoredTarget(open_store(self.store_url()), self.key())}
+
+    def is_current(self) -> bool:
+        found = self.maker().read_manifest()
+        return bool(
+            found
+            and self.maker().covers(found)
+            and publish.is_published(open_store(self.store_url()), found.identity)
+        )
+
+    def work(self, reporter: events.Reporter, meter: Meter) -> None:
+        store, new = open_store(self.store_url()), self.maker().read_manifest()
+        assert new
+        store.check_usable(self.home())
+        if stored := store.read(self.key(), manifest.SIZE_LIMIT):
+            reporter.event.remarks = self._guard(store, stored.content, new.identity)
+        with publish.publishing(store, new, self.paths(), stored, reporter.progress):
+            new.history.steps.append(meter())
+            files.write(self.maker().manifest_path(), new.encode())
+
+    def _guard(self, store: Store, content: bytes, new: Identity) -> list[str]:
+        """Published rows are dropped only by --replace, which first fetches a copy of them."""
+        place = store.place(self.key())
+        try:
+            old = manifest.decode(content, place).identity
+        except NetstrataError:
+            if self.replace:
+                return []
+            raise
+        if not self.replace:
+            manifest.refuse_newer(place, old.format, new.format)
+        if self.keeps(old, new):
+            return []
+        if not self.replace:
+            raise NetstrataError(
+                f"{place} has inputs or options that are not here, so uploading would lose "
+                f"published rows. {self.remedy()}, or pass --replace."
+            )
+        folder = replaced.place_for(self.home(), content)
+        try:
+            for name, key in publish.file_keys(old).items():
+                with files.replacing_alone(folder / key) as draft:
+                    publish.download(store, old, {name: draft})
+        except NotFound:
+            return []
+        files.write(folder / self.key(), content)
+        return [replaced.remark(place, folder)]
+
+
+class DownloadTask(FileTask, DataTask):
+    """Gets the files that a manifest in a store lists. It needs nothing, so it starts no build."""
+
+    store = UrlParameter(description="s3://BUCKET/PREFIX, a folder or a web mirror's URL")
+    replace = luigi.BoolParameter(description="Take the store's in the place of what is here")
+    step = "pull"
+    priority = 30
+    resources = {TRANSFERS: 1}
+
+    def key(self) -> str:
+        """Of the manifest in the store."""
+        raise NotImplementedError
+
+    def place_of(self, name: str) -> Path:
+        stem = self.key().removesuffix(manifest.SUFFIX)
+        return Path(self.data, f"{stem}.{manifest.ending(name)}")
+
+    def check(self, found: Manifest, work: Work) -> None:
+        """Anything beyond the hashes that the drafts must pass."""
+
+    def mirror(self) -> Mirror:
+        return open_mirror(self.store)
+
+    def published(self) -> Manifest:
+        return publish.require_manifest(self.mirror(), self.key())
+
+    def subject(self) -> str:
+        return Path(self.key()).name.removesuffix(manifest.SUFFIX)
+
+    def manifest_path(self) -> Path:
+        return Path(self.data, self.key())
+
+    def outputs(self) -> dict[str, Path]:
+        return {name: self.place_of(name) for name in self.published().identity.listed}
+
+    def covers(self, found: Manifest) -> bool:
+        theirs = self.published().identity
+        return found.identity == theirs or (not self.replace and found.identity.includes(theirs))
+
+    def downloads(self) -> dict[str, int | None]:
+        identity = self.published().identity
+        keys = publish.file_keys(identity).items()
+        return {self.mirror().place(key): identity.listed[name].size for name, key in keys}
+
+    def make(self, work: Work) -> None:
+        work.manifest = found = self.published()
+        ours, present = self.read_manifest(), [p for p in work.outputs.values() if p.exists()]
+        if present and not (ours and found.identity.includes(ours.identity)):
+            if not self.replace:
+                raise NetstrataError(
+                    f"{present[0]} is not the store's, and pulling would overwrite it. Pull into "
+                    "another --data folder, or pass --replace."
+                )
+            if kept := replaced.set_aside(Path(self.data), self.manifest_path(), *present):
+                work.remarks.append(replaced.remark(self.subject(), kept))
+        drafts = {name: work.draft(name) for name in found.identity.listed}
+        publish.download(self.mirror(), found.identity, drafts, work.progress)
+        self.check(found, work)
