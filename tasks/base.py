@@ -62,6 +62,9 @@ class Task(luigi.Task):
         except NetstrataError:
             return False
 
+    def output(self) -> Any:
+        raise NotImplementedError
+
     def is_current(self) -> bool:
         raise NotImplementedError
 

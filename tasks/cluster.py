@@ -63,7 +63,7 @@ class PublishPartition(Uploading):
     def downloads(self) -> dict[str, int | None]:
         found = None if self.replace else self._published()
         job = self.job().with_names_of(found) if found else self.job()
-        held = found.identity.input_digests if found else set()
+        held = job.held.values() if found else ()
         spared = {file.url for file in job.remote if job.digest_of(file) in held}
         wanted = all_downloads(self._goals())
         return {url: size for url, size in wanted.items() if url not in spared}

@@ -3,8 +3,6 @@
 luigi --module netstrata.tasks Series --name proxy-type --months 2022-10 --local-scheduler
 """
 
-from netstrata.tasks.parameters import with_options
-from netstrata.pipeline.core.errors import NetstrataError
 import hashlib
 from pathlib import Path
 
@@ -14,9 +12,10 @@ from netstrata.pipeline.analysis.series.filters import all_filters
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.version import method_version
 from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.work import Work
 from netstrata.tasks.files import FileTask
-from netstrata.tasks.parameters import DataTask
+from netstrata.tasks.parameters import DataTask, with_options
 from netstrata.tasks.queries import make_query
 
 

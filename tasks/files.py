@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import luigi
 
@@ -90,7 +90,7 @@ class FileTask(Task):
     def work(self, reporter: events.Reporter, meter: Meter) -> None:
         inputs = {
             name: Path(target.path)
-            for targets in self.input()
+            for targets in cast(Any, self).input()
             if isinstance(targets, dict)
             for name, target in targets.items()
         }

@@ -93,7 +93,7 @@ class FetchArchives(Stage):
 
     def outputs(self) -> dict[str, Path]:
         job = self.job()
-        return {file.name: job.partition.raw_folder / file.name for file in fetching.wanted(job)}
+        return {file.name: job.raw_file(file) for file in fetching.wanted(job)}
 
     def manifest_path(self) -> Path:
         return self.job().partition.fetch_manifest
@@ -196,6 +196,9 @@ class VerifyDump(_Dumped):
 
     def outputs(self) -> dict[str, Path]:
         return {"verification": self.job().partition.verification}
+
+    def covers(self, found: Manifest) -> bool:
+        return super().covers(found) and self.job().partition.has_dump(found)
 
     def slow_imports(self) -> Iterable[str]:
         return self.job().partition.source.cross_check_imports

@@ -37,7 +37,6 @@ from netstrata.tasks.parameters import (
 from netstrata.tasks.partitions import (
     BuildDatabase,
     DownloadDump,
-    DumpDatabase,
     UploadDump,
     VerifyDump,
     extra_tasks,
@@ -155,10 +154,10 @@ class Run(DumpOptions, Build):
             return [PublishPartition]
         return [
             *super().goals(source, prepares),
-            DumpDatabase,
             VerifyDump,
             *(extra_tasks(source, "PRIVATE_UPLOADS") if self.to_private else ()),
-            *((*extra_tasks(source, "BEFORE_UPLOADING"), UploadDump) if self.to else ()),
+            *(extra_tasks(source, "BEFORE_UPLOADING") if self.to else ()),
+            *([UploadDump] if self.to else []),
         ]
 
 

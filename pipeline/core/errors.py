@@ -51,6 +51,8 @@ def damaged_input(path: object) -> Iterator[None]:
     """Readers say what is wrong with "it". This says which file that is, and what to do."""
     try:
         yield
+    except Unrecognised as error:
+        raise NetstrataError(f"{path} cannot be used: {error}.") from error
     except DamagedError as error:
         raise NetstrataError(
             f"{path} cannot be used: {error}. Get a good copy, or leave the file out."

@@ -30,6 +30,7 @@ class Books(Struct):
     conflicts: int = 0  # those of the repeats that disagree with the copy that is stored
     skipped: dict[str, int] = {}  # by reason
     rejected: int = 0
+    rows: int | None = None  # where a record makes several rows: the distinct ones in all
 
     @property
     def accounted_for(self) -> int:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 
-from backports import zstd
+import zstandard
 
 from netstrata.pipeline.core.manifest import StepRecord
 from netstrata.pipeline.version import VERSION
@@ -62,7 +62,7 @@ def tools() -> dict[str, str]:
         "python": platform.python_version(),
         "sqlite": sqlite3.sqlite_version,
         "apsw": version("apsw"),
-        "zstd": zstd.zstd_version,
+        "zstd": ".".join(map(str, zstandard.ZSTD_VERSION)),
         "stem": version("stem"),
     }
 

@@ -30,35 +30,45 @@ def parse(job: Job, work: Work) -> None:
     )
     if job.strict and parsed.examples:
         raise NetstrataError(f"{parsed.examples[0]}. Mend the file, or build without --strict.")
-    _refuse_unusable(job, parsed.reports, parsed.examples)
+    if not any(report.records for report in parsed.reports):
+        _refuse_empty(job, parsed.reports, parsed.examples)
     work.remarks += [f"Set aside: {example}" for example in parsed.examples]
     assert work.manifest
     work.manifest.identity.inputs = parsed.reports
 
 
-def _refuse_unusable(job: Job, reports: list[InputReport], examples: list[str]) -> None:
+def _refuse_empty(job: Job, reports: list[InputReport], examples: list[str]) -> None:
     """An empty partition would be read as a period in which nothing happened."""
-    if job.base or any(each.books.stored if each.books else each.records for each in reports):
+    if job.base:
         return
-    if job.is_narrowed and any(each.records for each in reports):
-        return
-    skipped = sorted({reason for each in reports if each.books for reason in each.books.skipped})
-    cause = examples[0] if examples else f"skipped: {', '.join(skipped)}" if skipped else "empty"
+    reasons = sorted({reason for each in reports if each.books for reason in each.books.skipped})
+    skipped = ["skipped as " + ", ".join(reasons).replace("_", " ")] if reasons else []
+    chosen = [
+        f"--{option.name}"
+        for option in job.partition.source.options
+        if option.narrows and job.options[option.name] != option.default
+    ]
     raise NetstrataError(
-        f"{job.partition} is not built, because its inputs hold no usable record ({cause})."
+        f"{job.partition} is not built, because its inputs hold no usable record"
+        + "".join(f" ({cause})" for cause in [*examples, *skipped][:1])
+        + "".join(f". Nothing in them matches {flag}" for flag in chosen if not examples)
+        + "."
     )
 
 
 def factor(job: Job, work: Work) -> None:
     source, parsed = job.partition.source, work.inputs["parsed"]
+    reports = work.earlier[0].identity.inputs
     files.require_space(job.partition.data, parsed.stat().st_size * _FACTOR_GROWTH)
     with sqlite.writing(work.draft("factored")) as connection:
         source.create_tables(connection)
         job.partition.label(connection, job.options)
         with Collision.on_repeated_key():
-            sqlite.insert(connection, source.factor(parsed, work.progress))
+            sqlite.insert(connection, source.factor_and_count(parsed, reports, work.progress))
+    if all(report.books and not report.books.stored for report in reports):
+        _refuse_empty(job, reports, [])
     assert work.manifest
-    work.manifest.identity.inputs = work.earlier[0].identity.inputs
+    work.manifest.identity.inputs = reports
     work.manifest.history.steps = work.earlier[0].history.steps
 
 
@@ -76,8 +86,6 @@ def build(job: Job, work: Work) -> None:
             f"{partition} has rejects, which --strict does not allow. Build it without --strict, "
             "and see its rejects table."
         )
-    if job.is_narrowed and not new.identity.span:
-        work.remarks.append(f"{partition} has no rows of what was chosen.")
     if not job.base and job.replace:
         work.remarks += set_aside(job)
     if not new.identity.dump:
@@ -98,7 +106,7 @@ def set_aside(job: Job) -> list[str]:
 
 def _spent_stage_files(job: Job, built: Identity) -> list[Path]:
     """Its own, and those of any other run that have an input which is now built."""
-    folder, spent = stages_folder(job.partition.data), []
+    folder, spent = stages_folder(job.partition.data), list[Path]()
     for path in folder.glob(f"{job.partition}.*.parsed{manifest.SUFFIX}"):
         if manifest.decode(path.read_bytes(), path).identity.input_digests & built.input_digests:
             spent += folder.glob(path.name.replace(f"parsed{manifest.SUFFIX}", "*"))
@@ -129,14 +137,14 @@ def _fill(job: Job, work: Work, is_made_up: bool) -> None:
 def _describe(job: Job, draft: Path, staged: Manifest | None) -> Manifest:
     source, base = job.partition.source, job.base
     parts = [each for each in (base, staged) if each]
-    inputs = [report for each in parts for report in each.identity.inputs]
+    inputs = {report.digest: report for each in parts for report in each.identity.inputs}
     with sqlite.reading(draft) as connection:
         identity = Identity(
             source=source.name,
             partition=str(job.partition),
             format=source.format,
             options=job.options,
-            inputs=sorted(inputs, key=lambda report: report.digest),
+            inputs=[inputs[key] for key in sorted(inputs)],
             rows=sqlite.row_counts(connection),
             span=source.span(connection),
             dump=None,
@@ -153,6 +161,8 @@ def _describe(job: Job, draft: Path, staged: Manifest | None) -> Manifest:
         if not staged and (was.format, was.options) == (identity.format, identity.options):
             identity.dump, history.verified = was.dump, base.history.verified  # merely restored
     for each in job.pending:
-        if source.public_name.fullmatch(each.path.name):
+        if (each.url and source.trimmer(job.options)) or source.public_name.fullmatch(
+            each.path.name
+        ):
             history.input_names[each.path.name] = each.content.sha256
     return Manifest(identity=identity, history=history)

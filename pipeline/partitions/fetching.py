@@ -25,17 +25,21 @@ def wanted(job: Job) -> dict[RemoteFile, Digest | None]:
     """Where a listing gives no hashes, it takes the files to tell whether they are needed."""
     found = {file: job.digest_of(file) for file in job.remote}
     if not all(found.values()):
-        return {f: known for f, known in found.items() if job.replace or known not in job.held}
+        return {
+            f: known
+            for f, known in found.items()
+            if job.replace or not (known and known.sha256 in job.held)
+        }
     needed = {each.url for each in job.pending} if found else set()
     return {file: known for file, known in found.items() if file.url in needed}
 
 
 def lacking(job: Job) -> list[RemoteFile]:
-    raw, cache = job.partition.raw_folder, file_cache(job.partition.data)
+    cache = file_cache(job.partition.data)
     return [
         file
         for file, known in wanted(job).items()
-        if not (known and cache.holds(raw / file.name, known))
+        if not (known and cache.holds(job.raw_file(file), known))
     ]
 
 
@@ -43,17 +47,23 @@ def fetch(job: Job, work: Work) -> None:
     """Each file takes its place as it arrives, so that a killed run keeps it."""
     partition, notes = job.partition, copy.deepcopy(job.fetched_this_run) or work.manifest
     assert notes
+    if job.replace:
+        notes.history.unavailable = {}
     notes.identity.options = {"run": str(run_start())}
     partition.raw_folder.mkdir(parents=True, exist_ok=True)
     partition.raw_folder.chmod(0o700)
     if missing := lacking(job):
-        files.require_space(partition.raw_folder, sum(file.size or 0 for file in missing))
-    for file, outcome in _download_all(missing, partition.raw_folder, work.progress).items():
+        sizes = sorted(file.size or 0 for file in missing)
+        files.require_space(partition.raw_folder, sum(sizes[-_AT_ONCE:] if job.trimmer else sizes))
+    for file, outcome in _download_all(job, missing, work.progress).items():
         if isinstance(outcome, _Unavailable):
             notes.history.unavailable[file.name] = str(outcome)
             work.remarks.append(f"Left out until the next run: {outcome}")
         elif file.size is None:
             notes.identity.files[file.name] = outcome
+    left_out = list(notes.history.unavailable.values())
+    if left_out and (job.replace or (len(left_out) == len(job.paths) and not job.manifest)):
+        raise NetstrataError(f"{partition} is not built. {left_out[0]} Run again later.")
     work.remove(*partition.raw_folder.glob(".*.part"))
     work.manifest = notes if notes.history.unavailable or notes.identity.files else None
     if not work.manifest:
@@ -61,7 +71,7 @@ def fetch(job: Job, work: Work) -> None:
 
 
 def _download_all(
-    remote: list[RemoteFile], folder: Path, progress: Progress
+    job: Job, remote: list[RemoteFile], progress: Progress
 ) -> dict[RemoteFile, Digest | _Unavailable]:
     total = sum(file.size or 0 for file in remote) or 1
     arrived = dict.fromkeys(remote, 0.0)
@@ -71,12 +81,15 @@ def _download_all(
             arrived[file] = fraction * (file.size or 0)
             progress(sum(arrived.values()) / total)
 
-        part = folder / f".{file.name}.{file.sha256[:16]}.part"
+        part = job.partition.raw_folder / f".{file.name}.{file.sha256[:16]}.part"
         try:
             found = _download(file, part, report)
         except _Unavailable as reason:
             return file, reason
-        files.move(part, folder / file.name)
+        if job.trimmer:
+            job.trimmer(part)
+            found = digest(part)
+        files.move(part, job.raw_file(file))
         return file, found
 
     # A large file fills the line by itself, and on this thread it stops at once for Ctrl-C.

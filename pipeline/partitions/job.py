@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -72,7 +72,9 @@ class Job:
 
     @cached_property
     def unavailable(self) -> dict[str, str]:
-        return self.fetched_this_run.history.unavailable if self.fetched_this_run else {}
+        """To start afresh takes every file, so --replace leaves none out."""
+        notes = None if self.replace else self.fetched_this_run
+        return notes.history.unavailable if notes else {}
 
     @cached_property
     def remote(self) -> list[RemoteFile]:
@@ -83,9 +85,6 @@ class Job:
         partition = self.partition
         if self.replace and not (self.paths or self._is_kept):
             raise UsageError("--replace needs the inputs to build from.")
-        if self.unavailable and (self.replace or not (self.remote or self.manifest)):
-            reason = next(iter(self.unavailable.values()))
-            raise NetstrataError(f"{partition} is not built. {reason} Run again later.")
         if self.paths and not self.local and not self.listed:
             raise NetstrataError(f"None of the inputs has records for {partition}.")
         local = partition.source.public_inputs(partition, self.local, self.asked or {})
@@ -101,15 +100,24 @@ class Job:
         if not file.digest:
             notes = self.fetched_this_run
             return notes.identity.files.get(file.name) if notes else None
-        if file.sha256:
+        if file.sha256 and not self.trimmer:
             return file.digest
-        built = Digest(self._names.get(file.name, ""), file.digest.size)
-        if built in self.held:
+        path = self.raw_file(file)
+        built = self.held.get(self._names.get(path.name, ""))
+        if built and (self.trimmer or built.size == file.size):
             return built
-        path = self.partition.raw_folder / file.name
-        if path.exists() and path.stat().st_size == file.digest.size:
+        if path.exists() and (self.trimmer or path.stat().st_size == file.size):
             return file_cache(self.partition.data).digest(path)
         return None
+
+    @cached_property
+    def trimmer(self) -> Callable[[Path], None] | None:
+        return self.partition.source.trimmer(self.options)
+
+    def raw_file(self, file: RemoteFile) -> Path:
+        """What is trimmed has lost the size and hash to know it by, so they go into its name."""
+        key = hashlib.sha256(repr((file.digest, self.options)).encode()).hexdigest()[:8]
+        return self.partition.raw_folder / (f"{key}-{file.name}" if self.trimmer else file.name)
 
     @cached_property
     def _names(self) -> dict[str, str]:
@@ -117,16 +125,21 @@ class Job:
         return known.history.input_names if known else {}
 
     @cached_property
-    def held(self) -> set[Digest]:
+    def held(self) -> dict[str, Digest]:
+        """The inputs that are built, by their hashes."""
         known = self.elsewhere or self.manifest
-        return known.identity.input_digests if known else set()
+        return {each.sha256: each for each in self._sound_inputs(known)}
+
+    def _sound_inputs(self, known: Manifest | None) -> set[Digest]:
+        reports, source = known.identity.inputs if known else [], self.partition.source
+        return {each.digest for each in reports if not source.is_outdated(each)}
 
     def _fetched(self, file: RemoteFile) -> Input:
         if not (content := self.digest_of(file)):
             raise NotYet(f"{file.url} is not fetched yet. Run again.")
         is_loose = file.sha256 and ".tar" not in file.name  # one of CollecTor's recent/
         period = self.partition.period if is_loose else None
-        return Input(self.partition.raw_folder / file.name, content, content, period, file.url)
+        return Input(self.raw_file(file), content, content, period, file.url)
 
     @cached_property
     def options(self) -> dict[str, str]:
@@ -141,11 +154,6 @@ class Job:
             for option in options
             if (text := typed.get(option.name)) and text != option.default
         }
-
-    @property
-    def is_narrowed(self) -> bool:
-        chosen = (option for option in self.partition.source.options if option.narrows)
-        return any(self.options.get(each.name, each.default) != each.default for each in chosen)
 
     def _stored(self, option: Option, text: str) -> str:
         value = option.spelt(text)
@@ -176,7 +184,7 @@ class Job:
 
     def _has_asked_inputs(self, known: Manifest) -> bool:
         asked, held = {each.content for each in self.inputs}, known.identity.input_digests
-        has_inputs = asked == held if self.replace else asked <= held
+        has_inputs = asked <= self._sound_inputs(known) and (asked == held or not self.replace)
         return has_inputs and known.identity.options == self.options
 
     @cached_property
@@ -219,7 +227,7 @@ class Job:
 
     @cached_property
     def pending(self) -> list[Input]:
-        held = self.base.identity.input_digests if self.base else set()
+        held = self._sound_inputs(self.base)
         return [each for each in self.inputs if each.content not in held]
 
     @cached_property

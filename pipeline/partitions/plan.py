@@ -55,6 +55,7 @@ class Plan:
     problems: list[str] = field(default_factory=list)  # with files that name no partition
     passed_over: list[str] = field(default_factory=list)  # files in folders, of no source
     others: list[str] = field(default_factory=list)  # a store's manifests of no source
+    mismatches: list[str] = field(default_factory=list)  # named files of a source not asked for
     remarks: list[str] = field(default_factory=list)
 
     @classmethod
@@ -139,9 +140,9 @@ class Plan:
             self._add_deleted(given)
 
     def _add_file(self, path: Path, is_named: bool) -> None:
+        assumed = self.sources[0] if is_named and len(self.sources) == 1 else None
         try:
             with explained(path), damaged_input(path):
-                assumed = self.sources[0] if is_named and len(self.sources) == 1 else None
                 finding = survey(path, self.data, assumed)
         except NetstrataError as error:
             if claimed := self._claimed(path):
@@ -152,6 +153,8 @@ class Plan:
                 self.passed_over.append(f"{path}: {error.__cause__}")
             return
         source = registry.source_named(finding.source)
+        if assumed and source is not assumed:
+            self.mismatches.append(f"{path} holds {source.name}, and not {assumed.name}.")
         for period, content in finding.periods.items():
             only = None if finding.is_whole else period
             part = Input(path, finding.file, content, only, is_private=finding.is_private)
@@ -189,7 +192,11 @@ def plan(
             Partition(data, each, p) for each in registry.SOURCES for p in each.kept_periods(data)
         ]
         result.shares = {partition: Share() for partition in [*registry.partitions_in(data), *kept]}
-    return result.narrowed()
+    if result.narrowed().shares:
+        result.remarks += (f"Passed over: {each}" for each in result.mismatches)
+    else:
+        result.problems += (f"{each} Leave out --source." for each in result.mismatches)
+    return result
 
 
 def sources_to_fetch(asked: Plan, has_months: bool, options: Mapping[str, str]) -> list[Source]:
@@ -197,7 +204,7 @@ def sources_to_fetch(asked: Plan, has_months: bool, options: Mapping[str, str]) 
     picked = {
         source: option
         for source in registry.SOURCES
-        for option in source.fetch_options
+        for option in (*(source.options if asked.periods else ()), *source.fetch_options)
         if option.picks_source and options[option.name]
     }
     for source, option in picked.items():

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
@@ -205,6 +205,20 @@ class Source(ABC):
     @abstractmethod
     def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
         """The rows for the source's tables, each once."""
+
+    def factor_and_count(
+        self, parsed: Path, reports: Sequence[InputReport], progress: Progress
+    ) -> Iterable[Rows]:
+        """`factor`, for a source that completes the books of `parse`'s reports on the way."""
+        return self.factor(parsed, progress)
+
+    def is_outdated(self, report: InputReport) -> bool:
+        """Whether an earlier release read this input so badly that it is read again if offered."""
+        return False
+
+    def trimmer(self, options: Mapping[str, str]) -> Callable[[Path], None] | None:
+        """What rewrites each fetched file, as it arrives, to only the records that were chosen."""
+        return None
 
     @abstractmethod
     def span(self, connection: sqlite3.Connection) -> Span | None:

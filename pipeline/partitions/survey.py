@@ -40,7 +40,7 @@ def survey(path: Path, data: Path, assumed: Source | None = None) -> Finding:
 def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> Finding:
     return file_cache(data).recall(
         path,
-        f"survey 1 {assumed and assumed.name}",
+        f"survey 2 {assumed and assumed.name}",
         Finding,
         lambda: _examine(path, assumed),
         worth_keeping=lambda finding: (
@@ -51,6 +51,9 @@ def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> 
 
 def _examine(path: Path, assumed: Source | None) -> Finding:
     start, is_archive = start_of(path)
+    for each in registry.SOURCES if is_archive and not start.strip() else ():
+        if period := each.claims(path):  # an empty archive, which its source counts as such
+            return Finding(each.name, file := digest(path), {period: file}, True, True, False)
     source = _source_of(start, assumed)
     if is_archive and not source.reads_archives:
         raise Unrecognised(f"it is a tar archive of {source.name} files, which must be unpacked")

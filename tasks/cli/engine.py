@@ -17,7 +17,6 @@ from netstrata.tasks import events, settings
 from netstrata.tasks.base import Task
 from netstrata.tasks.cli.bars import progress_bars
 from netstrata.tasks.events import Event
-from netstrata.tasks.parameters import UrlParameter
 
 _STORE_QUESTIONS = 8  # asked at once, because each waits for the network
 _WAIT_SECONDS = 1
@@ -75,8 +74,7 @@ def execute(tasks: Sequence[Task], workers: int | None = None, url: str | None =
 
 def incomplete(tasks: Sequence[Task]) -> list[Task]:
     def asks_a_server(task: Task) -> bool:
-        urls = (name for name, kind in task.get_params() if isinstance(kind, UrlParameter))
-        return any("://" in getattr(task, name) for name in urls)
+        return any("://" in value for value in task.param_kwargs.values() if isinstance(value, str))
 
     with ThreadPoolExecutor(_STORE_QUESTIONS) as pool:
         asked = {task: pool.submit(task.complete) for task in tasks if asks_a_server(task)}

@@ -46,7 +46,39 @@ data_or_database = click.option(
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 dry_run = click.option("--dry-run", is_flag=True, help="Only list what would be fetched.")
-to = click.option("--to", default="", metavar="STORE", help="s3://BUCKET/PREFIX or a folder.")
+
+
+def _note_sole_publisher(context: click.Context, _: click.Parameter, is_sole: bool) -> None:
+    context.meta["sole_publisher"] = is_sole
+
+
+def store_url(context: click.Context, _: click.Parameter, url: str | None) -> str | None:
+    """The callback of an option that names a store to write to."""
+    if not (url and context.meta.get("sole_publisher")):
+        return url
+    from netstrata.pipeline.stores import as_sole_publisher
+
+    return as_sole_publisher(url)
+
+
+sole_publisher = click.option(
+    "--sole-publisher",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_note_sole_publisher,
+    help="Only this machine writes to the store, so it needs no conditional writes.",
+)
+to = combined(
+    click.option(
+        "--to",
+        default="",
+        metavar="STORE",
+        callback=store_url,
+        help="s3://BUCKET/PREFIX or a folder.",
+    ),
+    sole_publisher,
+)
 compression_level = click.option(
     "--compression-level", type=click.IntRange(1, 19), metavar="N", help="zstd's level, 1 to 19."
 )

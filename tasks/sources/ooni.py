@@ -5,13 +5,14 @@ luigi --module netstrata.tasks WriteStreams --partition ooni-2014-08-07 --local-
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.work import Work
 from netstrata.pipeline.sources.ooni import publishing
 from netstrata.pipeline.sources.ooni.archive import PUBLIC, RAW
 from netstrata.tasks import events
+from netstrata.tasks.base import Task
 from netstrata.tasks.parameters import UrlParameter
 from netstrata.tasks.partitions import Stage, Uploading, VerifyDump
 from netstrata.tasks.settings import TRANSFERS
@@ -48,7 +49,7 @@ class UploadStream(Uploading):
     """Publish the sanitised stream, after a search of it for what the raw one holds."""
 
     step, priority, resources = "upload stream", 60, {TRANSFERS: 1}
-    needs: Any = (WriteStreams, VerifyDump)
+    needs: ClassVar[tuple[type[Task], ...]] = (WriteStreams, VerifyDump)
 
     def side(self) -> publishing.StreamUpload:
         return publishing.StreamUpload(PUBLIC, self.store_url())

@@ -7,14 +7,12 @@ from base64 import b64encode
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from netstrata.pipeline.steps import BUILD, FACTOR, PARSE, Job
-
-from netstrata.pipeline.core.progress import silent
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.partitions.plan import plan
 from netstrata.pipeline.sources import registry
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
 from tests.helpers.samples import descriptor
+from tests.helpers.support import finish
 
 AUTHORITY = "BA" * 20
 
@@ -62,8 +60,7 @@ def status(published, *entries):
 def build(*inputs, data="data", bridges="all"):
     """`netstrata build` without Luigi, which tests that build hundreds of times cannot wait for."""
     for partition, share in plan(map(str, inputs), Path(data)).shares.items():
-        for step in (PARSE, FACTOR, BUILD):
-            step.run(Job(partition, share.paths, {"bridges": bridges}), silent)
+        finish("BuildDatabase", partition, *share.paths, data=data, bridges=bridges)
     return Path(data)
 
 

@@ -15,6 +15,9 @@ from pathlib import Path
 
 import pytest
 
+from netstrata import tasks
+from netstrata.tasks.cluster import run_in_order
+
 ROOT = Path(__file__).parents[2]
 REAL = Path(os.environ.get("NETSTRATA_REAL_DATA", ROOT.parent / "shared" / "data"))
 
@@ -124,3 +127,12 @@ def plain_recipe(out, *dumps):
     """How people merge dumps without netstrata."""
     steps = f"{program('zstdcat')} {' '.join(map(str, dumps))} | sed 's/INSERT INTO/INSERT OR IGNORE INTO/g' | {program('sqlite3')} {out}"
     assert call("bash", "-o", "pipefail", "-c", steps).stderr == ""
+
+
+def finish(task_name, partition, *inputs, **parameters):
+    """A task and all that it needs, with no scheduler, which hundreds of builds cannot wait for."""
+    kind = getattr(tasks, task_name)
+    parameters = {
+        name: value if value is True else str(value) for name, value in parameters.items()
+    }
+    run_in_order(kind(partition=str(partition), inputs=list(map(str, inputs)), **parameters))

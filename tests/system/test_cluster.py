@@ -85,7 +85,7 @@ def test_machines_divide_the_partitions(cli, collector, machine, luigid, tmp_pat
     cli("verify", machine.store)
 
     shown = RemoteScheduler(luigid).task_list("", "")
-    assert [task["name"] for task in shown.values()] == ["PublishPartition"] * 6
+    assert [task["name"] for task in shown.values()] == ["netstrata.PublishPartition"] * 6
     assert all(
         task["status_message"].startswith("upload") and task["progress_percentage"] is not None
         for task in shown.values()

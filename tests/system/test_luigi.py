@@ -40,14 +40,14 @@ def test_each_task_makes_its_declared_outputs_from_the_one_before(inputs):
     before = None
     for name in CHAIN:
         task = getattr(tasks, name)(partition=BRIDGES, inputs=inputs)
-        assert not before or before in task.requires().values()
+        assert not before or before in task.requires()
         assert not task.complete()
         assert task.resources
         assert task.priority > (before.priority if before else 0)
         task.run()
         assert task.complete()
         assert task.output()
-        assert all(target.exists() for target in task.output())
+        assert all(target.exists() for target in task.output().values())
         before = task
     assert len(outputs("data/store")) == 3
 
@@ -78,7 +78,7 @@ def test_another_pipeline_can_require_a_task(inputs):
             return luigi.LocalTarget("size")
 
         def run(self):
-            Path("size").write_text(str(Path(self.input()[0].path).stat().st_size))
+            Path("size").write_text(str(Path(self.input()["database"].path).stat().st_size))
 
     assert luigi.build([Count()], local_scheduler=True, log_level="ERROR")
     assert int(Path("size").read_text()) == manifest(BROKER)["history"]["database"]["size"]
@@ -86,7 +86,7 @@ def test_another_pipeline_can_require_a_task(inputs):
 
 def test_workers_that_are_spawned_get_all_they_need(inputs):
     Path("spawning.py").write_text(
-        "import multiprocessing\nfrom tasks.cli import main\n"
+        "import multiprocessing\nfrom netstrata.tasks.cli import main\n"
         "if __name__ == '__main__':\n    multiprocessing.set_start_method('spawn')\n    main()\n"
     )
     result = call(Path(sys.executable).name, "spawning.py", "build", "in", "--workers", 2)
@@ -112,15 +112,15 @@ def test_groups_of_bridges_come_from_the_configuration(inputs):
 def test_luigid_shows_the_tasks_and_their_status(cli, inputs, luigid):
     call("netstrata", "run", "in", "--scheduler", luigid)
     done = RemoteScheduler(luigid).task_list("DONE", "").values()
-    assert {task["name"] for task in done} == {"FetchArchives", *CHAIN[:-1]}
+    assert {task["name"] for task in done} == {f"netstrata.{name}" for name in CHAIN[:-1]}
     assert f"verify {BRIDGES}" in {task["status_message"] for task in done}
 
 
 def test_a_program_that_has_used_polars_can_still_fork_workers(cli, inputs):
     cli("build", *inputs)
     script = """
-import luigi, tasks
-import netstrata
+import luigi, netstrata
+from netstrata import tasks
 netstrata.series("proxy-type")
 wanted = [tasks.Series(name=name) for name in ("proxy-country", "client-match", "nonesuch")]
 luigi.build(wanted, workers=2, local_scheduler=True)

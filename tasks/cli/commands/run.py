@@ -10,7 +10,12 @@ from netstrata.tasks.cli import options
 @click.command(cls=options.WithSourceOptions)
 @options.building
 @options.to
-@click.option("--to-private", metavar="STORE", help="Another store, for OONI's raw streams.")
+@click.option(
+    "--to-private",
+    metavar="STORE",
+    callback=options.store_url,
+    help="Another store, for OONI's raw streams.",
+)
 @options.compression_level
 def run(
     workers: int | None, scheduler: str | None, as_json: bool, dry_run: bool, **parameters: Any

@@ -33,7 +33,7 @@ def status(
     from netstrata.tasks.cli import output
 
     if to:
-        open_store(to).check_usable(Path(data))
+        open_store(to).check_readable(Path(data))
     found = plan(inputs, Path(data), source, months, days)
     if not found.shares and not found.problems:
         raise NetstrataError(

@@ -3,7 +3,6 @@
 import io
 import tempfile
 from contextlib import chdir
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -15,8 +14,6 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from netstrata import Owners, export
-from netstrata.pipeline import steps
-from netstrata.pipeline.sources import registry
 from netstrata.pipeline.sources.rdns import stage
 from netstrata.pipeline.sources.rdns.columns import address_numbers
 from netstrata.pipeline.sources.rdns.lookup import owners as owners_module
@@ -25,7 +22,7 @@ from netstrata.pipeline.sources.rdns.ranges import BUCKET_SIZE
 from netstrata.pipeline.sources.rdns.stubs import SuffixList, icann_list
 from netstrata.pipeline.sources.rdns.terms import LAST_ADDRESS, address_number
 from tests.helpers.scans import DAY, SCAN, database, dotted, expected_owners, expected_ranges, write
-from tests.helpers.support import REAL, content, query
+from tests.helpers.support import REAL, content, finish, query
 
 # Both ends of all addresses, and both sides of a bucket's edge.
 WIDTH = 24
@@ -46,8 +43,13 @@ block_lists = st.lists(stretches(WIDTH, ["a", "Cloud, Inc", "Zed"]), max_size=4)
 
 
 def build(data, paths, options):
-    job = steps.Job(registry.partition_named(Path(data), SCAN), tuple(paths), options)
-    steps.BUILD.run(replace(job))
+    finish(
+        "BuildDatabase",
+        SCAN,
+        *paths,
+        data=data,
+        **{k.replace("-", "_"): v for k, v in options.items()},
+    )
 
 
 @given(scans, st.integers(0, 5), block_lists, st.randoms(use_true_random=False))

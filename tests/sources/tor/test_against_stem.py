@@ -10,7 +10,6 @@ import pytest
 import stem.descriptor
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from netstrata.pipeline.steps import VERIFY, Job
 from stem.descriptor.extrainfo_descriptor import BridgeExtraInfoDescriptor
 
 from netstrata.pipeline.demo import descriptors
@@ -22,7 +21,7 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.second_opinion import (
     stored_values,
 )
 from tests.helpers.samples import BRIDGES, FINGERPRINT, archive, descriptor, loose
-from tests.helpers.support import file_of
+from tests.helpers.support import file_of, finish
 
 
 def assert_agrees_with_stem(database, read_by_stem):
@@ -114,7 +113,7 @@ def test_any_descriptors_agree_with_stem_and_give_one_dump_however_they_are_spli
         shutil.rmtree(folder, ignore_errors=True)
         partition = registry.partition_named(Path(folder), BRIDGES)
         for number, batch in enumerate(batches):
-            VERIFY.run(Job(partition, (str(loose(f"{folder}/input-{number}", *batch)),)))
+            finish("VerifyDump", partition, loose(f"{folder}/input-{number}", *batch), data=folder)
         return partition.dump.read_bytes()
 
     texts = [text for group in groups for text in group]

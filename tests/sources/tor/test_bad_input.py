@@ -9,13 +9,11 @@ import pytest
 from backports import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from netstrata.pipeline.steps import VERIFY, Job
 
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.demo import descriptors
-from netstrata.pipeline.sources import registry
 from tests.helpers.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, loose, window
-from tests.helpers.support import content, file_of, manifest, outputs, query
+from tests.helpers.support import content, file_of, finish, manifest, outputs, query
 
 NAME = f"{BRIDGES}.tar.xz"
 RELAY = descriptor().partition("\n")[2].partition("router-digest")[0] + (
@@ -207,7 +205,7 @@ def test_mangled_records_never_crash_and_always_verify(sample, edits):
         text = text[:at] + new + text[at + length :]
     path = archive(f"{name}.tar", good, text)
     try:
-        VERIFY.run(Job(registry.partition_named(Path("data"), name), (str(path),), replace=True))
+        finish("VerifyDump", name, path, replace=True)
     except NetstrataError as error:
         pytest.fail(f"{error}\n{text}")
     assert query(name, "SELECT count(*) FROM intervals") != [(0,)]
