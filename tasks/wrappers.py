@@ -103,6 +103,8 @@ class Build(_Fetching, _Selecting):
         if sources := self.fetches:
             return plan_fetch(self.asked(), sources, self.all_options())
         found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
+        if self.replace and not self.inputs:
+            found.check_kept()
         if not found.shares and not found.problems:
             where = "The inputs have" if self.inputs else f"{self.data} has"
             what = " ".join(filter(None, [self.source, self.months, self.days])) or "any source"
@@ -110,8 +112,8 @@ class Build(_Fetching, _Selecting):
                 f"{where} nothing of {what}. Name the archives, files or folders to build, or "
                 "give only --months to fetch them from CollecTor."
             )
-        if self.replace:
-            found.check_replaceable(has_inputs=bool(self.inputs))
+        if self.replace and self.inputs:
+            found.check_named()
         return found
 
     def goals(self, source: Source, prepares: bool) -> list[type[Task]]:

@@ -52,6 +52,7 @@ def isolated(tmp_path, monkeypatch):
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
         "AWS_MAX_ATTEMPTS": "1",
         "NETSTRATA_OONI_BUCKET": f"http://127.0.0.1:{free_port()}",
+        "NETSTRATA_METRICS": f"http://127.0.0.1:{free_port()}",
         "NETSTRATA_COLLECTOR": f"http://127.0.0.1:{free_port()}",
     }.items():
         monkeypatch.setenv(name, value)

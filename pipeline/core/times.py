@@ -44,7 +44,9 @@ def next_month(month: str) -> str:
 
 
 def following(period: str) -> str:
-    """The next month after a month, or the next day after a day."""
+    """The next year after a year, and likewise for a month or a day."""
+    if not period[4:]:
+        return str(int(period) + 1)
     return str(date.fromisoformat(period) + timedelta(1)) if period[7:] else next_month(period)
 
 
@@ -57,8 +59,12 @@ def between(first: str, last: str) -> list[str]:
 
 
 def covering(periods: Sequence[str], like: str) -> list[str]:
-    """All months, or all days where `like` is one, from the first of `periods` to the last."""
+    """All years, months or days, as `like` is one, from the first of `periods` to the last."""
     first, last = periods[0], periods[-1]
+    if not like[4:]:
+        return between(first[:4], last[:4])
+    if not first[4:]:
+        first, last = f"{first}-01", f"{last}-12"
     if not like[7:]:
         return between(first[:7], last[:7])
     if first[7:]:

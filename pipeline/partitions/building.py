@@ -46,7 +46,7 @@ def _refuse_empty(job: Job, reports: list[InputReport], examples: list[str]) -> 
     chosen = [
         f"--{option.name}"
         for option in job.partition.source.options
-        if option.narrows and job.options[option.name] != option.default
+        if option.narrows and job.parse_options[option.name] != option.default
     ]
     raise NetstrataError(
         f"{job.partition} is not built, because its inputs hold no usable record"
@@ -161,8 +161,6 @@ def _describe(job: Job, draft: Path, staged: Manifest | None) -> Manifest:
         if not staged and (was.format, was.options) == (identity.format, identity.options):
             identity.dump, history.verified = was.dump, base.history.verified  # merely restored
     for each in job.pending:
-        if (each.url and source.trimmer(job.options)) or source.public_name.fullmatch(
-            each.path.name
-        ):
+        if (each.url and job.trimmer) or source.public_name.fullmatch(each.path.name):
             history.input_names[each.path.name] = each.content.sha256
     return Manifest(identity=identity, history=history)

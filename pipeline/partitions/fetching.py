@@ -112,9 +112,7 @@ def _download(file: RemoteFile, part: Path, progress: Progress) -> Digest:
                 return found
             fault = f"it has {found}"
         except NotFound as error:
-            if file.size is None:  # nothing listed it, so the address is wrong
-                raise
-            raise _Unavailable(f"{file.url} is listed, but has gone from its server.") from error
+            raise _Unavailable(f"{file.url} is not on its server.") from error
         except DamagedError as error:
             fault = str(error)
         part.unlink()

@@ -112,7 +112,7 @@ class Job:
 
     @cached_property
     def trimmer(self) -> Callable[[Path], None] | None:
-        return self.partition.source.trimmer(self.options)
+        return self.partition.source.trimmer(self.parse_options)
 
     def raw_file(self, file: RemoteFile) -> Path:
         """What is trimmed has lost the size and hash to know it by, so they go into its name."""
@@ -146,7 +146,7 @@ class Job:
         """As a manifest has them. With no inputs, one that is left out is the partition's own."""
         options = [option for option in self.partition.source.options if option.is_stored]
         typed = self.asked or {}
-        values = {option.name: option.default for option in options}
+        values = {each.name: each.default for each in options if each.default or each.stores_blank}
         if self.manifest and (self.asked is None or not self.paths):
             values = self.partition.source.respelt(self.manifest.identity.options)
         return values | {
@@ -163,9 +163,14 @@ class Job:
 
     @property
     def parse_options(self) -> dict[str, str]:
-        """With a file's path in place of its hash."""
+        """Every option of the source, with a file's path in place of its hash."""
+        blanks = {option.name: "" for option in self.partition.source.options if option.is_stored}
         files = {option.name for option in self.partition.source.options if option.names_file}
-        return self.options | {name: v for name, v in (self.asked or {}).items() if name in files}
+        return (
+            blanks
+            | self.options
+            | {name: v for name, v in (self.asked or {}).items() if name in files}
+        )
 
     @cached_property
     def current(self) -> Manifest | None:

@@ -24,6 +24,7 @@ class Option:
     envvar: str | None = None
     names_file: bool = False  # the identity has the file's SHA-256, and `parse` gets its path
     is_stored: bool = True  # not so where it shapes the partition's inputs, which say it all
+    stores_blank: bool = False  # a manifest has it even when it is empty, as format 1 did
     narrows: bool = False  # it chooses among good records, so it may leave none
     picks_source: bool = False  # with a range and no input, it is as good as naming its source
 

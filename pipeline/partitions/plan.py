@@ -106,11 +106,14 @@ class Plan:
             totals[partition.source] += size
         return {p for p, size in sizes.items() if size >= _NEARLY_ALL * totals[p.source]}
 
-    def check_replaceable(self, has_inputs: bool) -> None:
-        """Say what --replace will leave alone, and refuse a call that names nothing to replace."""
+    def check_kept(self) -> None:
+        """Without inputs, --replace can start afresh only what the data folder has input for."""
         kept = {source: source.kept_periods(self.data) for source in registry.SOURCES}
-        if not has_inputs and any(p.period not in kept[p.source] for p in self.shares):
+        if not self.shares or any(p.period not in kept[p.source] for p in self.shares):
             raise UsageError("--replace needs the inputs to build from.")
+
+    def check_named(self) -> None:
+        """Say what --replace will leave alone, and refuse a call that names nothing to replace."""
         named = self.named()
         touched = [each for each in self.shares if each not in named]
         periods = ranges_text(each.period for each in touched)

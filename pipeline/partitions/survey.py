@@ -78,6 +78,8 @@ def _source_of(start: str, assumed: Source | None) -> Source:
     for source in registry.SOURCES:
         if source.recognises(start):
             return source
+    if assumed and assumed.takes_any_layout:
+        return assumed
     for source in registry.SOURCES:
         if objection := source.objection(start):
             raise Unrecognised(objection)

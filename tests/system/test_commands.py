@@ -13,7 +13,7 @@ import pytest
 
 from netstrata.tasks.cli import main
 from tests.helpers.samples import BRIDGES, BROKER, archive, descriptor, loose, window
-from tests.helpers.support import ROOT, call, content, file_of, outputs, program
+from tests.helpers.support import ROOT, call, content, file_of, finish, outputs, program
 
 NAME = f"{BROKER}.tar.xz"
 
@@ -132,8 +132,8 @@ def test_clean_never_removes_the_last_copy(cli):
     assert content(BROKER) == rows
 
 
-def test_clean_removes_the_stages_of_a_failed_run(cli):
-    cli("build", archive(NAME, window(snowflake_ips="junk")), "--strict", status=1)
+def test_clean_removes_the_stages_of_an_unfinished_run(cli):
+    finish("FactorIntervals", BROKER, archive(NAME, window()))
     assert outputs()
     cli("clean")
     assert outputs() == []

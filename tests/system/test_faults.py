@@ -134,7 +134,7 @@ def test_runs_at_the_same_time_all_add_their_rows():
         assert run.returncode == 0, errors
     assert query(BRIDGES, "SELECT count(*) FROM descriptors") == [(3,)]
     assert dumps("store") == [file_of(BRIDGES, ".sql.zst").read_bytes()]
-    assert len(outputs()) == 3
+    assert len(outputs()) == 4
 
 
 def test_a_file_in_place_of_a_folder_gets_a_message(cli):

@@ -32,8 +32,20 @@ class ReverseDns(Source):
     name = "rdns"
     aliases = ("reverse-dns",)
     options = (
-        Option("max-gap", "N", "rdns: join an owner's ranges N apart, or `any`.", spelt=spelt_gap),
-        Option("fill", "FILE", "rdns: fill holes from a CSV of cidr and owner.", names_file=True),
+        Option(
+            "max-gap",
+            "N",
+            "rdns: join an owner's ranges N apart, or `any`.",
+            spelt=spelt_gap,
+            stores_blank=True,
+        ),
+        Option(
+            "fill",
+            "FILE",
+            "rdns: fill holes from a CSV of cidr and owner.",
+            names_file=True,
+            stores_blank=True,
+        ),
     )
     period_pattern = f"{DAY_PATTERN}|{UNDATED}"
     is_continuous = reads_archives = False
