@@ -103,6 +103,8 @@ class Identity(Struct, omit_defaults=True):
         """Whether this has, for certain, every row that the other has."""
         if self.listed and self.listed == other.listed:
             return True
+        if other.dump_digest in self.input_digests:  # a carved day that has gained rows
+            return True
         digests = other.input_digests
         return self.options == other.options and bool(digests) and digests <= self.input_digests
 
