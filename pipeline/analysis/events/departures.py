@@ -1,0 +1,125 @@
+"""Which days stand out from their line's usual level. `docs/events.md` gives the reasons.
+
+A line is the daily users of one country, one transport, or one transport in one country. Levels
+are logarithms, so a difference between two is a factor. No day's result depends on a later day.
+"""
+
+from collections.abc import Iterable
+from datetime import date
+from math import log
+
+import polars as pl
+
+KEY = ["country", "transport"]  # of a line. An empty one means all
+
+CUSHION = 15  # users added to every count, so that a handful more or less is no large factor
+CHANCE = 2.5  # between square roots, which is five deviations of a Poisson count
+WEEK = 7  # the usual level is the median of so many reported days,
+LAG = 2  # the last of which is this many before, as a change often takes two days
+CERTAIN_DAYS = 3  # of that week, on which the usual level must have been reported for certain
+LONGEST_GAP = 14  # days without reports, after which what came before is no guide
+
+SLIGHT, SHARP, DEEP, VAST = log(1.25), log(1.6), log(2), log(3)
+HABIT_DAYS, FEWEST_HABIT_DAYS, HABIT_QUANTILE, HABIT_MULTIPLE = 180, 28, 0.8, 4.5
+
+LARGE, FEWEST_PEERS = 100, 3  # users of a country that speaks for the world, and how many must
+CROWD = 24  # countries that make a change everyone's
+
+_ERA = "era"  # numbers the stretches of all lines within which days can be compared
+
+
+def level(users: pl.Expr) -> pl.Expr:
+    return (users + CUSHION).log()
+
+
+def departures(lines: pl.DataFrame, changes: Iterable[date] = ()) -> pl.DataFrame:
+    """`lines` has `date`, the key, and each known day's `users`, with their `least` and `most`.
+
+    The result is in order of line and date. `sign` is -1 or 1 on a day that stands out, 0 on one
+    that does not, and null on one with too little history. No day is compared across `changes`.
+    """
+    day = pl.col("date")
+    starts_era = pl.any_horizontal(
+        pl.col(KEY) != pl.col(KEY).shift(),
+        day.diff().dt.total_days() > LONGEST_GAP + 1,
+        *((day.shift() < each) & (day >= each) for each in changes),
+    )
+    return (
+        lines.lazy()
+        .sort(*KEY, "date")
+        .with_columns(
+            starts_era.fill_null(True).cum_sum().alias(_ERA),
+            low=level(pl.col("least")),
+            high=level(pl.col("most")),
+        )
+        .pipe(_with_usual)
+        .pipe(_with_change, "shift", pl.col("floor"), pl.col("ceiling"))
+        .pipe(_with_change, "step", _ago(pl.col("low"), 1), _ago(pl.col("high"), 1))
+        .pipe(_with_sign)
+        .collect()
+    )
+
+
+def _ago(value: pl.Expr, days: int) -> pl.Expr:
+    return value.shift(days).over(_ERA)
+
+
+def _with_usual(lines: pl.LazyFrame) -> pl.LazyFrame:
+    """The `floor` and `ceiling` of the usual level, which are one where no report is missing."""
+
+    def past(name: str, quantile: float) -> pl.Expr:
+        week = pl.col(name).rolling_quantile(quantile, "nearest", WEEK, min_samples=WEEK - LAG + 1)
+        return _ago(week, LAG)
+
+    certain, usual = (CERTAIN_DAYS - 1) / (WEEK - 1), level(pl.col("usual"))
+    return lines.with_columns(usual=past("users", 0.5)).with_columns(
+        floor=pl.min_horizontal(usual, past("low", 1 - certain)),
+        ceiling=pl.max_horizontal(usual, past("high", certain)),
+    )
+
+
+def _with_change(lines: pl.LazyFrame, name: str, floor: pl.Expr, ceiling: pl.Expr) -> pl.LazyFrame:
+    """A change from some level, the part of it that is the line's own, and its habit."""
+    change, own, is_country = pl.col(name), pl.col(f"own_{name}"), pl.col("country") != ""
+    # Each side takes the bounds that speak against it, so missing reports move nothing.
+    certain = (pl.col("high") - floor).clip(None, 0) + (pl.col("low") - ceiling).clip(0)
+
+    weekdays = [_ago(change, WEEK * weeks).fill_null(0) for weeks in (1, 2, 3)]
+    weekly = pl.sum_horizontal(weekdays) - pl.min_horizontal(weekdays) - pl.max_horizontal(weekdays)
+
+    peers = pl.when(is_country, pl.col("usual") >= LARGE).then(change)
+    median = pl.when(peers.count() >= FEWEST_PEERS).then(peers.median()).otherwise(0)
+    world = pl.when(is_country).then(median.over("date", "transport")).otherwise(0)
+
+    common = own.abs().rolling_quantile(
+        HABIT_QUANTILE, "linear", HABIT_DAYS, min_samples=FEWEST_HABIT_DAYS
+    )
+    habit = _ago(HABIT_MULTIPLE * common, LAG).clip(None, VAST).fill_null(SHARP)
+    return (
+        lines.with_columns(certain.alias(name))
+        .with_columns(_without(change, weekly))
+        .with_columns(_without(change, world).alias(f"own_{name}"))
+        .with_columns(habit.alias(f"habit_{name}"))
+    )
+
+
+def _without(change: pl.Expr, expected: pl.Expr) -> pl.Expr:
+    """What was to be expected can explain a change away, and never make one."""
+    return change - expected.clip(change.clip(None, 0), change.clip(0))
+
+
+def _with_sign(lines: pl.LazyFrame) -> pl.LazyFrame:
+    sign, size = pl.col("shift").sign().cast(pl.Int8), pl.col("shift").abs()
+    beyond_chance = (pl.col("users").sqrt() - pl.col("usual").sqrt()).abs() > CHANCE
+
+    def stands_out(shift: str, step: str) -> pl.Expr:
+        is_sharp = (sign * pl.col("step") > SHARP) & (sign * pl.col(step) > pl.col("habit_step"))
+        # Users drift away slowly after every surge, so a slow fall has to be deep.
+        is_far = (pl.col(shift).abs() > pl.col("habit_shift")) & ((sign > 0) | (size > DEEP))
+        return (size > SLIGHT) & beyond_chance & (is_sharp | is_far)
+
+    anyhow = stands_out("shift", "step")
+    is_crowded = anyhow & (anyhow.sum().over("date", "transport", sign) >= CROWD)
+    return lines.with_columns(is_own=stands_out("own_shift", "own_step")).with_columns(
+        sign=pl.when(pl.col("usual").is_not_null()).then(sign * (pl.col("is_own") | is_crowded))
+    )
