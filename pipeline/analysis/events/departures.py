@@ -17,7 +17,7 @@ CHANCE = 2.5  # between square roots, which is five deviations of a Poisson coun
 WEEK = 7  # the usual level is the median of so many reported days,
 LAG = 2  # the last of which is this many before, as a change often takes two days
 CERTAIN_DAYS = 3  # of that week, on which the usual level must have been reported for certain
-LONGEST_GAP = 14  # days without reports, after which what came before is no guide
+LONGEST_GAP = 7  # days without reports, after which what came before is no guide
 
 SLIGHT, SHARP, DEEP, VAST = log(1.25), log(1.6), log(2), log(3)
 HABIT_DAYS, FEWEST_HABIT_DAYS, HABIT_QUANTILE, HABIT_MULTIPLE = 180, 28, 0.8, 4.5
@@ -33,7 +33,7 @@ def level(users: pl.Expr) -> pl.Expr:
 
 
 def departures(lines: pl.DataFrame, changes: Iterable[date] = ()) -> pl.DataFrame:
-    """`lines` has `date`, the key, and each known day's `users`, with their `least` and `most`.
+    """`lines` has `date`, the key, and the `least` and the `most` users of each known day.
 
     The result is in order of line and date. `sign` is -1 or 1 on a day that stands out, 0 on one
     that does not, and null on one with too little history. No day is compared across `changes`.
@@ -71,10 +71,10 @@ def _with_usual(lines: pl.LazyFrame) -> pl.LazyFrame:
         week = pl.col(name).rolling_quantile(quantile, "nearest", WEEK, min_samples=WEEK - LAG + 1)
         return _ago(week, LAG)
 
-    certain, usual = (CERTAIN_DAYS - 1) / (WEEK - 1), level(pl.col("usual"))
-    return lines.with_columns(usual=past("users", 0.5)).with_columns(
-        floor=pl.min_horizontal(usual, past("low", 1 - certain)),
-        ceiling=pl.max_horizontal(usual, past("high", certain)),
+    certain = (CERTAIN_DAYS - 1) / (WEEK - 1)
+    return lines.with_columns(
+        floor=pl.min_horizontal(past("high", 0.5), past("low", 1 - certain)),
+        ceiling=pl.max_horizontal(past("low", 0.5), past("high", certain)),
     )
 
 
@@ -87,7 +87,7 @@ def _with_change(lines: pl.LazyFrame, name: str, floor: pl.Expr, ceiling: pl.Exp
     weekdays = [_ago(change, WEEK * weeks).fill_null(0) for weeks in (1, 2, 3)]
     weekly = pl.sum_horizontal(weekdays) - pl.min_horizontal(weekdays) - pl.max_horizontal(weekdays)
 
-    peers = pl.when(is_country, pl.col("usual") >= LARGE).then(change)
+    peers = pl.when(is_country, pl.col("floor") >= log(LARGE)).then(change)
     median = pl.when(peers.count() >= FEWEST_PEERS).then(peers.median()).otherwise(0)
     world = pl.when(is_country).then(median.over("date", "transport")).otherwise(0)
 
@@ -110,7 +110,9 @@ def _without(change: pl.Expr, expected: pl.Expr) -> pl.Expr:
 
 def _with_sign(lines: pl.LazyFrame) -> pl.LazyFrame:
     sign, size = pl.col("shift").sign().cast(pl.Int8), pl.col("shift").abs()
-    beyond_chance = (pl.col("users").sqrt() - pl.col("usual").sqrt()).abs() > CHANCE
+    now = pl.when(sign < 0).then("most").otherwise("least")
+    usual = ((level(now) - pl.col("shift")).exp() - CUSHION).clip(0)
+    beyond_chance = (now.sqrt() - usual.sqrt()).abs() > CHANCE
 
     def stands_out(shift: str, step: str) -> pl.Expr:
         is_sharp = (sign * pl.col("step") > SHARP) & (sign * pl.col(step) > pl.col("habit_step"))
@@ -121,5 +123,5 @@ def _with_sign(lines: pl.LazyFrame) -> pl.LazyFrame:
     anyhow = stands_out("shift", "step")
     is_crowded = anyhow & (anyhow.sum().over("date", "transport", sign) >= CROWD)
     return lines.with_columns(is_own=stands_out("own_shift", "own_step")).with_columns(
-        sign=pl.when(pl.col("usual").is_not_null()).then(sign * (pl.col("is_own") | is_crowded))
+        sign=pl.when(pl.col("floor").is_not_null()).then(sign * (pl.col("is_own") | is_crowded))
     )

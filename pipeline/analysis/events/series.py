@@ -1,42 +1,88 @@
 """Events as a series."""
 
-from netstrata.pipeline.analysis.events import detection
-from netstrata.pipeline.analysis.series.columns import Column
+import polars as pl
+
+from netstrata.pipeline.analysis.events.listing import Findings, findings
+from netstrata.pipeline.analysis.events.signal import parts
+from netstrata.pipeline.analysis.series import feeds
+from netstrata.pipeline.analysis.series.columns import SOURCE, Column
 from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.filters import COUNTRY, TRANSPORT
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.series import Frames, Series
-from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import choice
+from netstrata.pipeline.core.errors import NetstrataError
+
+NOT_JUDGED = "not judged"
+_MOST_SPANS = 4  # that a remark names
 
 
 def _events(_: Series, query: Query, days: Days) -> Frames:
-    days = query.catalog.days([choice.DESCRIPTORS], query.days)
-    choice.require_bridges(query.catalog, days, choice.selection(query))
-    query.note_unbuilt(choice.DESCRIPTORS)
-    yield detection.events(query, days)
-
-
-SERIES = [
-    Series(
-        name="events",
-        description="Sharp drops and rises of users.",
-        compute=_events,
-        keys=(
-            Column("bridges", "The bridges whose users changed.", is_scope=True),
-            Column("country", "A two-letter code. An empty one means all."),
-            Column("transport", "An empty one means all."),
-            Column("event", "drop or rise."),
-        ),
-        figures=(
-            Column("days", "How long it lasted.", "integer", "days"),
-            Column("users", "The users on its median day.", "integer", "users"),
-            Column("expected", "The users that were expected then.", "integer", "users"),
-            Column("change", "From the expected users to those seen.", "integer", "percent"),
-            Column("partial", "Whether that day was only partly reported on.", "boolean"),
-        ),
-        licence="CC0 1.0, from the Tor Project",
-        filters=(BRIDGES,),
-        has_totals=True,
-        may_be_empty=True,
+    found = findings(query, days)
+    if not found.signals:
+        raise NetstrataError(nothing_to_judge(query, days))
+    feeds.note_unbuilt(query, found.views)
+    query.notes.remarks += remarks(found)
+    # An empty list would read as "none", so where no day was judged a row says so.
+    unjudged = found.unjudged.filter("is_whole").with_columns(
+        event=pl.lit(NOT_JUDGED), days=(pl.col("last") - pl.col("date")).dt.total_days() + 1
     )
-]
+    yield pl.concat([found.events, unjudged], how="diagonal").select(found.events.columns)
+
+
+def nothing_to_judge(query: Query, days: Days) -> str:
+    return (
+        f"Events are not judged for {days}, as there are no figures of users. "
+        f"{query.catalog.contents()} Build a source that counts users for those days and the weeks "
+        "before them, or name other bridges with --bridges."
+    )
+
+
+def remarks(found: Findings) -> list[str]:
+    lines = []
+    groups = found.unjudged.group_by("signal", "country", "why", maintain_order=True)
+    for (signal, country, why), spans in groups:
+        runs = [
+            f"{first}..{last}" if first != last else str(first)
+            for first, last in spans.select("date", "last").rows()
+        ]
+        more = f" and {len(runs) - _MOST_SPANS} earlier times" * (len(runs) > _MOST_SPANS)
+        where = f" in {country}" if country else ""
+        lines.append(
+            f"Not judged: {signal}{where} on {', '.join(runs[-_MOST_SPANS:])}{more} ({why})."
+        )
+    return lines
+
+
+EVENTS = Series(
+    name="events",
+    description="Sharp drops and rises of users, and what the other sources saw.",
+    compute=_events,
+    keys=(
+        Column("bridges", "The bridges whose users changed. Empty for direct users.", is_scope=True),
+        Column("country", "A two-letter code. An empty one means many or all."),
+        Column("transport", "An empty one means all."),
+        Column("event", f"drop or rise, or {NOT_JUDGED} where no day could be judged."),
+    ),
+    figures=(
+        Column("days", "How long it lasted, or has lasted so far.", "integer", "days"),
+        Column("users", "The users on the median day of its first two weeks.", "integer", "users"),
+        Column("expected", "The users on the median day of the week before.", "integer", "users"),
+        Column("change", "From the expected users to those seen.", "integer", "percent"),
+        Column("partial", "Whether that day was only partly reported on.", "boolean"),
+        Column("last", "Its last day so far. The column date has its first.", "date"),
+        Column("ongoing", "Whether it is going on where the data ends.", "boolean"),
+        Column("signal", "Which users changed."),
+        Column("countries", "Where dozens changed at once, their codes with spaces between."),
+        Column("others", "What the other sources saw in that country on those days."),
+        Column("reading", "block or outage, where the sources together suggest one."),
+        SOURCE,
+    ),
+    licence="CC0 1.0, from the Tor Project",
+    filters=(
+        *(COUNTRY, TRANSPORT),
+        *(each for part in parts() for each in getattr(part, "FILTERS", ())),
+    ),
+    has_totals=True,
+    may_be_empty=True,
+)
+SERIES = [EVENTS]

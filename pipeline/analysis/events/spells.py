@@ -120,14 +120,14 @@ class Line:
         """With the figures of the median day of its first weeks."""
         days = self._days[spell.noticed : min(spell.last + 1, spell.noticed + 2 * WEEK)]
         typical = days.sort("users", "date").row((len(days) - (spell.sign < 0)) // 2, named=True)
-        scale, dates = typical["scale"], self._days["date"]
+        dates, usual = self._days["date"], self._days["users"][: spell.noticed - LAG + 1].tail(WEEK)
         return {
             **{name: typical[name] for name in ("country", "transport", "partial")},
             "date": dates[spell.first],
             "last": dates[spell.last],
             "ongoing": not spell.is_over,
             "sign": spell.sign,
-            "users": typical["users"] * scale,
-            "expected": self._days["usual"][spell.noticed] * scale,
+            "users": typical["users"],
+            "expected": usual.median(),
             "is_own": spell.is_own,
         }

@@ -1,0 +1,97 @@
+"""What a source offers for events, in a `signals` module that may have any of these:
+
+- `signals(query)`, a list of `Signal`s and `Probes`;
+- `silences(query)`, a list of `Silence`s for alerts;
+- `FILTERS`, those of its own that these read.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Literal
+
+import polars as pl
+
+from netstrata.pipeline.analysis.events.departures import CHANCE, KEY
+from netstrata.pipeline.analysis.series.columns import Change
+from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.feeds import OURS
+from netstrata.pipeline.analysis.series.month import View
+from netstrata.pipeline.analysis.series.notes import Notes
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.sources import registry
+
+ARRIVING, MISSING = "reports are still arriving", "reports are missing"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signal:
+    """Daily counts of people, or of something that follows their number."""
+
+    name: str  # of two with one name, the first speaks for the days that it can judge
+    way: Literal["direct", "circumvention"]  # a block sends people from the one to the other
+    views: tuple[View, ...]  # any of which gives it data
+    # Rows of `date`, `country` and `transport`, where an empty one means all. `users` is the
+    # figure to show, `least` and `most` bound it against missing reports, and `partial` says that
+    # many are missing. A day's `doubt`, if any, says why it counts as not judged, and its rows are
+    # not used at all where `least` is null. `source` says whose figure it is, unless ours.
+    read: Callable[[], pl.DataFrame]
+    scope: str | None = None  # for the column `bridges`
+    changes: Sequence[Change] = ()
+    is_judged: bool = True  # or it only bears witness to the events of others
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        rows = self.read()
+        return rows if "source" in rows.columns else rows.with_columns(source=pl.lit(OURS))
+
+    @property
+    def lines(self) -> pl.DataFrame:
+        return self.rows.drop_nulls("least")
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Tests that were run from within countries."""
+
+    name: str
+    rows: pl.DataFrame  # `date`, `country`, and how many `tests` there were and `anomalies`
+
+
+@dataclass(frozen=True)
+class Silence:
+    """Something that used to report, and has stopped."""
+
+    name: str
+    last: date  # the last day that it reported on
+
+
+def parts() -> list[ModuleType]:
+    return list(filter(None, (source.part("signals") for source in registry.SOURCES)))
+
+
+def offered(function: str, query: Query) -> list[Any]:
+    """What the sources' functions of that name give. They read all days, and note nothing."""
+    inner = replace(query, provisional=True, notes=Notes())
+    return [each for part in parts() for each in getattr(part, function, lambda _: [])(inner)]
+
+
+def all_days(query: Query, views: Sequence[View]) -> Days | None:
+    """From the first to the last day that any of the views has data for, whatever is asked."""
+    catalog = query.catalog
+    usable = (view.sources for view in views if all(map(catalog.of, view.sources)))
+    spans = [each.days for sources in usable for each in catalog.of(sources[0]) if each.days]
+    return Days.hull(spans) if spans else None
+
+
+def with_zeros(rows: pl.DataFrame, days: pl.Series) -> pl.DataFrame:
+    """Adds the rows that are absent on those days because nobody was there."""
+    # A transport that a handful used can never stand out, and there are thousands of those.
+    is_wanted = (pl.col("transport") == "") | (pl.col("most").max().over(KEY) > CHANCE**2)
+    rows = rows.filter(is_wanted)
+    every = rows.select(KEY).unique().join(days.unique().to_frame(), how="cross")
+    absent = every.join(rows, on=["date", *KEY], how="anti")
+    zeros = absent.with_columns(least=0.0, users=0.0, most=0.0)
+    return pl.concat([rows, zeros], how="diagonal_relaxed")

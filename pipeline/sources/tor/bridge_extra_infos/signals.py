@@ -1,0 +1,122 @@
+"""What events and alerts are judged on: the users of chosen bridges, and those of all bridges."""
+
+from functools import partial
+
+import polars as pl
+
+from netstrata.pipeline.analysis.events.signal import (
+    ARRIVING,
+    MISSING,
+    Signal,
+    all_days,
+    with_zeros,
+)
+from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.months import whole
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.sources.tor import bridges
+from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series import (
+    REQUEST_CHANGES,
+    network,
+    per_bridge,
+)
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
+    STATUSES,
+    narrower,
+    require_bridges,
+    selection,
+)
+
+FILTERS = [BRIDGES]
+
+_UNKNOWN = ["??", "<??>"]
+_MOSTLY, _HALF = 0.8, 0.5  # of the users that there may have been, those that were reported
+
+
+def signals(query: Query) -> list[Signal]:
+    """Unless bridges are named: Snowflake's, and all of them where there is an estimate to make."""
+    if not (days := all_days(query, [ACTIVITY])):
+        return []
+    chosen = selection(query)
+    if query[BRIDGES] not in ("", bridges.ALL):
+        require_bridges(query.catalog, query.days or days, chosen)
+    has_network = bool(query.catalog.of(STATUSES)) or chosen == bridges.ALL
+    return [
+        Signal(
+            name=_name(each),
+            way="circumvention",
+            views=(ACTIVITY,),
+            read=partial(_users, query.where(BRIDGES, each), days),
+            scope=bridges.describe(each),
+            changes=REQUEST_CHANGES,
+            is_judged=each == chosen or not query[BRIDGES],
+        )
+        for each in dict.fromkeys([bridges.ALL] * has_network + [chosen])
+    ]
+
+
+def _name(chosen: str) -> str:
+    names = {bridges.ALL: "bridge users", bridges.SNOWFLAKE: "snowflake users"}
+    return names.get(chosen, f"users of {chosen}")
+
+
+def _users(query: Query, days: Days) -> pl.DataFrame:
+    """Judged as reported. Scaled to all bridges, one bridge's silence would move every country."""
+    is_all = selection(query) == bridges.ALL
+    totals_view = network.FRACTION if is_all else per_bridge.BY_TRANSPORT
+    activity, totals = whole(query, [ACTIVITY, totals_view], days)
+    if is_all:
+        months = [each.period for each in narrower(query.catalog, days, bridges.ALL)]
+        activity = activity.remove(pl.col("date").dt.strftime("%Y-%m").is_in(months))
+    if "provisional" not in activity.columns:
+        activity = activity.with_columns(provisional=False)
+
+    reported, most, is_arriving = pl.col("reported"), pl.col("most"), pl.col("provisional")
+    is_total = pl.col("country") == ""
+    reported_days = (
+        activity.filter(pl.col("has_reports").any().over("date"))
+        .group_by("date")
+        .agg(is_arriving.any(), share=reported.filter(is_total).sum() / most.filter(is_total).sum())
+        .join(_network_scales(totals) if is_all else _scales(query, totals), on="date", how="left")
+    )
+    known = activity.remove(pl.any_horizontal(pl.col("country", "transport").is_in(_UNKNOWN)))
+    return (
+        with_zeros(known.drop("provisional"), reported_days["date"])
+        .with_columns(reported.fill_null(0))
+        .join(reported_days, on="date")
+        .select(
+            *("date", "country", "transport", "most"),
+            least=pl.when(~is_arriving).then("least"),
+            users=(pl.col("least") + reported) / 2 * pl.col("scale").fill_null(1),
+            partial=pl.col("partial").fill_null(True) | (reported < _MOSTLY * most),
+            doubt=pl.when(is_arriving)
+            .then(pl.lit(ARRIVING))
+            .when(pl.col("share") < _HALF)
+            .then(pl.lit(MISSING)),
+        )
+    )
+
+
+def _network_scales(fractions: pl.DataFrame) -> pl.DataFrame:
+    """For each day, what takes reported users to those that charts show."""
+    scale = network.scale() / pl.col("fraction")
+    # A day with no estimate is shown on the scale of its neighbours.
+    return fractions.sort("date").select(
+        "date",
+        scale=scale.forward_fill().backward_fill(),
+        partial=network.is_partial() | scale.is_null(),
+    )
+
+
+def _scales(query: Query, totals: pl.DataFrame) -> pl.DataFrame:
+    users = pl.col("users")
+    return (
+        per_bridge.with_stated(totals, query)
+        .group_by("date")
+        .agg(
+            scale=((users * per_bridge.scale()).sum() / users.sum()).fill_nan(1).round(9),
+            partial=per_bridge.is_partial().any(),
+        )
+    )
