@@ -1,13 +1,17 @@
-"""Sharp drops and rises, and all that must not be taken for one."""
+"""Events from built descriptors, and all that must not be taken for one."""
 
+import datetime
 from random import Random
 
+import polars as pl
 import pytest
 
 from netstrata import series
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_02
 from tests.helpers.figures import at, build, columns, date, entry, report, status
 from tests.helpers.samples import FINGERPRINT, loose
+
+pytestmark = pytest.mark.filterwarnings("ignore:(Not judged|Withheld)")
 
 DAYS = range(1, 81)
 USUAL = {"ru": 20_000, "ir": 10_000, "us": 5_000, "de": 5_000, "na": 30}
@@ -22,9 +26,8 @@ def reports(change=lambda day, country: 1, days=DAYS, usual=USUAL, **options):
 
 def events(*descriptors, **options):
     build(loose("in", *descriptors))
-    return (
-        series("events", **options).select("date", "country", "transport", "event").cast(str).rows()
-    )
+    found = series("events", **options).select("date", "country", "transport", "event")
+    return found.with_columns(pl.col("country").str.to_lowercase()).cast(str).rows()
 
 
 def during(first, last, factor, where=("ir",)):
@@ -35,22 +38,52 @@ def test_a_block_is_one_event_with_its_figures(cli):
     build(loose("in", *reports(during(30, 33, 0.1))))
     result = cli("series", "events")
     assert result.stdout.startswith(
-        "date,bridges,country,transport,event,days,users,expected,change,partial\n"
+        "date,bridges,country,transport,event,days,users,expected,change,partial,"
+        "last,ongoing,signal,countries,others,reading,source\n"
     )
     assert columns(
         result, "date", "bridges", "country", "transport", "event", "days", "partial"
     ) == [(date(30), "snowflake", "ir", "", "drop", "4", "false")]
     [figures] = columns(result, "users", "expected", "change")
     assert list(map(int, figures)) == pytest.approx([100, 1000, -90], rel=0.15)
-    assert cli("series", "events", "--days", date(30)).stdout == result.stdout
-    assert columns(cli("series", "events", "--months", "2022-11"), "date") == []
+    assert columns(result, "last", "ongoing", "signal") == [(date(33), "false", "snowflake users")]
+    for overlapping in (["--days", date(30)], ["--days", date(33)], ["--months", "2022-11"]):
+        assert cli("series", "events", *overlapping).stdout == result.stdout
+    for other in (["--days", date(29)], ["--days", date(34)], ["--country", "ru"]):
+        quiet = cli("series", "events", *other)
+        assert (columns(quiet, "date"), quiet.exit_code) == ([], 0)
 
 
-def test_a_total_block_and_its_lifting_are_both_found():
-    assert events(*reports(during(30, 59, 0))) == [
-        (date(30), "ir", None, "drop"),
-        (date(60), "ir", None, "rise"),
+def test_too_little_history_is_not_judged_and_never_none(cli):
+    build(loose("in", *reports(days=range(1, 13))))
+    early = cli("series", "events", "--days", f"{date(2)}..{date(6)}")
+    assert columns(early, "date", "last", "event") == [(date(2), date(6), "not judged")]
+    everything = cli("series", "events")
+    assert columns(everything, "event") == []
+    assert f"snowflake users on {date(1)}..{date(7)} (too little history)" in everything.stderr
+    assert columns(cli("series", "events", "--country", "fr"), "country", "event") == [
+        ("fr", "not judged")
     ]
+
+
+def test_days_without_reports_are_named_and_a_month_that_is_not_built_fails(cli):
+    build(loose("in", *reports(days=[*range(1, 15), *range(18, 28)])))
+    result = cli("series", "events", "--months", "2022-10..2022-11", status=1)
+    assert columns(result, "event") == []
+    assert f"{date(15)}..{date(17)}" in result.stderr
+    assert "bridge-extra-infos is not built for 2022-11" in result.stderr
+
+
+def test_the_day_on_which_tor_began_to_count_otherwise_raises_nothing(cli):
+    change = (datetime.date(2026, 1, 28) - datetime.date(2022, 9, 30)).days
+    days = range(change - 20, change + 20)
+    assert events(*reports(during(change, change + 99, 0.4, USUAL), days)) == []
+    assert "(the source changed what it counts)" in cli("series", "events").stderr
+
+
+def test_a_total_block_is_one_event_and_its_lifting_is_its_end():
+    assert events(*reports(during(30, 59, 0))) == [(date(30), "ir", None, "drop")]
+    assert series("events")["days"].to_list() == [30]
 
 
 def test_a_surge_in_one_country_is_no_drop_in_the_others():
@@ -116,4 +149,4 @@ def test_missing_statuses_raise_nothing_and_are_made_up_for():
     ]
     build(loose("descriptors", *descriptors), loose("statuses", *statuses))
     found = series("events").select("bridges", "country", "users", "expected", "partial")
-    assert found.rows() == [("all", "ir", 40, 3600, True), ("snowflake", "ir", 10, 900, False)]
+    assert found.rows() == [("all", "IR", 40, 3600, True), ("snowflake", "IR", 10, 900, False)]

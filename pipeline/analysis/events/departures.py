@@ -18,9 +18,10 @@ WEEK = 7  # the usual level is the median of so many reported days,
 LAG = 2  # the last of which is this many before, as a change often takes two days
 CERTAIN_DAYS = 3  # of that week, on which the usual level must have been reported for certain
 LONGEST_GAP = 7  # days without reports, after which what came before is no guide
+MEMORY = 60  # days for which a return to an old level is no news
 
 SLIGHT, SHARP, DEEP, VAST = log(1.25), log(1.6), log(2), log(3)
-HABIT_DAYS, FEWEST_HABIT_DAYS, HABIT_QUANTILE, HABIT_MULTIPLE = 180, 28, 0.8, 4.5
+HABIT_DAYS, FEWEST_HABIT_DAYS, HABIT_QUANTILE, HABIT_MULTIPLE = 180, 28, 0.8, 5
 
 LARGE, FEWEST_PEERS = 100, 3  # users of a country that speaks for the world, and how many must
 CROWD = 24  # countries that make a change everyone's
@@ -87,7 +88,7 @@ def _with_change(lines: pl.LazyFrame, name: str, floor: pl.Expr, ceiling: pl.Exp
     weekdays = [_ago(change, WEEK * weeks).fill_null(0) for weeks in (1, 2, 3)]
     weekly = pl.sum_horizontal(weekdays) - pl.min_horizontal(weekdays) - pl.max_horizontal(weekdays)
 
-    peers = pl.when(is_country, pl.col("floor") >= log(LARGE)).then(change)
+    peers = pl.when(is_country, pl.max_horizontal("floor", "low") >= log(LARGE)).then(change)
     median = pl.when(peers.count() >= FEWEST_PEERS).then(peers.median()).otherwise(0)
     world = pl.when(is_country).then(median.over("date", "transport")).otherwise(0)
 
@@ -113,11 +114,13 @@ def _with_sign(lines: pl.LazyFrame) -> pl.LazyFrame:
     now = pl.when(sign < 0).then("most").otherwise("least")
     usual = ((level(now) - pl.col("shift")).exp() - CUSHION).clip(0)
     beyond_chance = (now.sqrt() - usual.sqrt()).abs() > CHANCE
+    # Users drift away slowly after every surge, and come back after a dip too shallow to list.
+    peak = _ago(pl.col("high").rolling_quantile(0.8, window_size=MEMORY, min_samples=1), WEEK)
+    is_news = (size > DEEP) | ((sign > 0) & (pl.col("low") - peak > SLIGHT / 2))
 
     def stands_out(shift: str, step: str) -> pl.Expr:
         is_sharp = (sign * pl.col("step") > SHARP) & (sign * pl.col(step) > pl.col("habit_step"))
-        # Users drift away slowly after every surge, so a slow fall has to be deep.
-        is_far = (pl.col(shift).abs() > pl.col("habit_shift")) & ((sign > 0) | (size > DEEP))
+        is_far = is_news & (pl.col(shift).abs() > pl.col("habit_shift"))
         return (size > SLIGHT) & beyond_chance & (is_sharp | is_far)
 
     anyhow = stands_out("shift", "step")

@@ -58,7 +58,9 @@ EVENTS = Series(
     description="Sharp drops and rises of users, and what the other sources saw.",
     compute=_events,
     keys=(
-        Column("bridges", "The bridges whose users changed. Empty for direct users.", is_scope=True),
+        Column(
+            "bridges", "The bridges whose users changed. Empty for direct users.", is_scope=True
+        ),
         Column("country", "A two-letter code. An empty one means many or all."),
         Column("transport", "An empty one means all."),
         Column("event", f"drop or rise, or {NOT_JUDGED} where no day could be judged."),

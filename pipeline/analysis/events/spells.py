@@ -9,6 +9,7 @@ import polars as pl
 
 from netstrata.pipeline.analysis.events.departures import (
     LAG,
+    MEMORY,
     SHARP,
     SLIGHT,
     VAST,
@@ -18,7 +19,6 @@ from netstrata.pipeline.analysis.events.departures import (
 PAUSE = 3  # reported days in a row at the old level end an event
 BACK = log(1.5)  # a day this near to the old level is at it
 SETTLED = WEEK + LAG  # days after which an event's level is the usual one
-MEMORY = 60  # days for which a return to the old level is only an event's end
 FAINT = log(1.1)  # a day that moved less is never the start of an event
 UNDER_WAY = 0.4  # the part of a slow change that has to show on its first day
 
