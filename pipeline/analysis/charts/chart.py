@@ -1,95 +1,108 @@
 """What is drawn, apart from how."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
+import numpy as np
+import numpy.typing as npt
 import polars as pl
 
+from netstrata.pipeline.analysis.charts.style import country_name
+from netstrata.pipeline.analysis.series.columns import Change
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.core.times import DAY
 
-# Okabe and Ito's, which readers with colour blindness can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
-COUNTRIES_SHOWN = 6  # until one is picked
 COVERAGE = "coverage"
 
-# The strip's colours, by the share of a day that is covered. Nearly all must not look like all.
-SHADES = (
-    (0.0, "#e4e6e9"),
-    (0.001, "#e8762c"),
-    (0.99, "#f8cd96"),
-    (0.995, "#6ba7d1"),
-    (1.0, "#6ba7d1"),
-)
+Daily = npt.NDArray[np.float64]
+
+_IDENTITY = ("country", "label", "transport", "subject")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
+    country: str  # like the next three, empty where it does not apply
     label: str
-    country: str | None
-    values: list[float | None]  # one for each day, and None in a gap
-    low: list[float | None] | None
-    high: list[float | None] | None
-    partial: list[int]  # the positions of partly covered days
+    transport: str
+    subject: str  # what its colour stands for, among the lines of one country
+    rows: pl.DataFrame
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [country_name(self.country), self.label]))
+
+    @cached_property
+    def days(self) -> Days:
+        return days_of(self.rows["date"])
+
+    def daily(self, column: str, days: Days) -> Daily:
+        """One figure for each of the days, and NaN in a gap."""
+        figures = np.full((days.end - days.begin) // DAY, np.nan)
+        at = self.rows["date"].to_physical().to_numpy() - days.begin // DAY
+        inside = (at >= 0) & (at < len(figures))
+        figures[at[inside]] = self.rows[column].cast(pl.Float64).to_numpy()[inside]
+        return figures
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chart:
+    """`rows` has a date, a value and whether the day is partial. A gap has no row.
+
+    These columns are there as they apply:
+    - country and label tell lines apart. The label is by default the transport.
+    - transport is what `--transport` chooses by.
+    - subject is what a line's colour stands for, by default its transport or else its label.
+    - low and high are a band around the line.
+    - count is how many of `counted` the value rests on.
+    - origin says whose figure it is.
+    """
+
     name: str
     title: str
     unit: str
     note: str
-    # date, label, value and partial, and where they apply country, low and high. A gap has no row.
     rows: pl.DataFrame
-    caveat: str = "partly covered"  # what a `partial` day is
+    whose: str = ""  # whom it counts
+    caveat: str = "partly covered"  # what a partial day is
     credit: str = ""
+    band: str = "possible range"  # what lies between low and high
+    counted: str = ""
+    changes: tuple[Change, ...] = ()
+    topics: tuple[str, ...] = ()  # an event about one of these, or one of its transports, suits it
+    withheld: tuple[date, ...] = ()
 
     @property
     def is_by_country(self) -> bool:
         return "country" in self.rows.columns
 
-    def lines(self, days: Days) -> list[Line]:
-        """The largest first."""
-        rows = self.rows.lazy().with_columns(pl.col(pl.Float64).round(2))
-        figures = [name for name in ("value", "low", "high") if name in self.rows.columns]
-        country = pl.col("country").first() if self.is_by_country else pl.lit(None).alias("country")
-        labels = rows.group_by("label").agg(country, size=pl.col("value").sum().round(2))
-        order = ["label"] if self.name == COVERAGE else [-pl.col("size"), "label"]
-        every_day = pl.LazyFrame().select(date=pl.date_range(days.first, days.last))
-        drawn = (
-            labels.join(every_day, how="cross")
-            .join(
-                rows.select("label", "date", *figures, "partial"), on=["label", "date"], how="left"
-            )
-            .group_by("label", "country", "size")
-            .agg(pl.col(figures).sort_by("date"), pl.col("partial").sort_by("date").arg_true())
-            .sort(order)
-            .collect()
-        )
-        return [
-            Line(
-                row["label"],
-                row["country"],
-                row["value"],
-                row.get("low"),
-                row.get("high"),
-                row["partial"],
-            )
-            for row in drawn.iter_rows(named=True)
-        ]
-
-
-@dataclass
-class Report:
-    charts: list[Chart] = field(default_factory=list)
-    coverage: list[pl.DataFrame] = field(default_factory=list)  # date, label, value from 0 to 1
-    events: list[pl.DataFrame] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # on what is not there
-
     @property
-    def days(self) -> Days:
-        """From the first day that a chart has to the last."""
-        dates = pl.concat(chart.rows["date"] for chart in self.charts).cast(pl.Int64).sort()
-        return Days(dates[0] * DAY, (dates[-1] + 1) * DAY)
+    def is_strip(self) -> bool:
+        return self.name == COVERAGE
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """The largest first, or where they rest on counts, the best founded."""
+        keys = [name for name in _IDENTITY if name in self.rows.columns]
+        rows = self.rows.with_columns(pl.col(pl.Float64).round(2))
+        parts = rows.partition_by(keys, include_key=False, as_dict=True) if keys else {(): rows}
+        lines = [_line(dict(zip(keys, key, strict=True)), part) for key, part in parts.items()]
+
+        def size(line: Line) -> float:
+            return round(float(line.rows["count" if self.counted else "value"].sum()), 2)
+
+        return sorted(lines, key=lambda line: (0 if self.is_strip else -size(line), line.name))
+
+
+def _line(keys: dict[str, str | None], rows: pl.DataFrame) -> Line:
+    country, label, transport, subject = (keys.get(name) or "" for name in _IDENTITY)
+    return Line(country.lower(), label or transport, transport, subject or transport or label, rows)
+
+
+def days_of(dates: pl.Series) -> Days:
+    """From the first to the last."""
+    numbers = dates.to_physical().to_numpy()
+    return Days(int(numbers.min()) * DAY, (int(numbers.max()) + 1) * DAY)
 
 
 def with_zeros(
@@ -103,6 +116,6 @@ def with_zeros(
     names = frame.select(*within, *keys).unique()
     grid = days.join(names, on=within) if within else days.join(names, how="cross")
     on = ["date", *within, *keys]
-    return grid.join(frame.select(*on, *figures), on=on, how="left").with_columns(
+    return grid.join(frame.select(*on, *figures), on=on, how="left", nulls_equal=True).with_columns(
         pl.col(figures).fill_null(0)
     )

@@ -1,144 +1,112 @@
-"""Gathering the charts that the data allows, and saving all of them or one."""
+"""Saving the charts as a page or as a figure."""
 
-from collections.abc import Callable
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import polars as pl
-
-from netstrata.pipeline.analysis.charts import page
-from netstrata.pipeline.analysis.charts.chart import COVERAGE, Chart, Report
-from netstrata.pipeline.analysis.series.days import Days
-from netstrata.pipeline.analysis.series.months import within
+from netstrata.pipeline.analysis.charts import marks, own_events, page
+from netstrata.pipeline.analysis.charts.found import Findings, findings
+from netstrata.pipeline.analysis.charts.gathering import gather
+from netstrata.pipeline.analysis.charts.marks import Mark
+from netstrata.pipeline.analysis.charts.section import Report, chart_names
+from netstrata.pipeline.analysis.series.filters import COUNTRY
+from netstrata.pipeline.analysis.series.notes import Notes
 from netstrata.pipeline.analysis.series.query import Query
-from netstrata.pipeline.core import files, words
-from netstrata.pipeline.core.errors import NetstrataError, UsageError, explained
-from netstrata.pipeline.sources.ooni import charts as ooni
-from netstrata.pipeline.sources.ooni.series import OONI
-from netstrata.pipeline.sources.tor.bridge_extra_infos.charts import chosen as bridges
-from netstrata.pipeline.sources.tor.bridge_extra_infos.charts import network
-from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
-    DESCRIPTORS,
-    STATUSES,
-    narrower,
-    require_bridges,
-    selection,
-)
-from netstrata.pipeline.sources.tor.bridges import ALL
-from netstrata.pipeline.sources.tor.snowflakes import charts as broker
-from netstrata.pipeline.sources.tor.snowflakes.series import BROKER
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import UsageError, explained
 
-FIGURE_FORMATS = ("svg", "png", "pdf")
+FORMATS = ("html", "svg", "png", "pdf")
+NAMES = chart_names()
+DETECTED = "detected"  # in place of a file of events
+
+_WIDTHS = {"column": 3.3, "page": 7.0}
+_PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72.27}
 
 
 @dataclass(frozen=True)
-class Section:
-    names: tuple[str, ...]  # of its charts
-    sources: tuple[str, ...]
-    add: Callable[[Report, Query, Days], None]
+class Look:
+    """The options that say how to draw, where a query says what."""
+
+    events: tuple[str, ...] = ()  # `DETECTED`, or files
+    log: bool = False
+    width: str = ""
+    per_country: bool = False
+
+    @property
+    def inches(self) -> float:
+        text = self.width.strip().lower() or "page"
+        given = re.fullmatch(r"(\d+(?:\.\d+)?) ?(in|cm|mm|pt)?", text)
+        inches = float(given[1]) / _PER_INCH[given[2] or "in"] if given else _WIDTHS.get(text, 0)
+        if not 2.5 <= inches <= 20:
+            raise UsageError(
+                f"{self.width!r} is not a width. Write column, page, or a length from 2.5in to "
+                "20in, such as 8.5cm."
+            )
+        return inches
+
+    def own_events(self) -> list[Mark]:
+        paths = (Path(each).expanduser() for each in self.events if each != DETECTED)
+        return [mark for path in paths for mark in own_events.read(path)]
 
 
-_CHOSEN = Section(bridges.NAMES, (DESCRIPTORS,), bridges.add)
-_NETWORK = Section(network.NAMES, (DESCRIPTORS, STATUSES), network.add)
-SECTIONS = [
-    _CHOSEN,
-    _NETWORK,
-    Section(broker.NAMES, (BROKER,), broker.add),
-    Section(ooni.NAMES, (OONI,), ooni.add),
-]
-NAMES = [COVERAGE, *(name for section in SECTIONS for name in section.names)]
-# They lead the page, one above the other: what bridges counted of a country, and what probes saw.
-_SIDE_BY_SIDE = (COVERAGE, "users-by-country", "client-polls-by-country", "ooni-anomalies")
-
-
-def save(query: Query, path: Path, chart: str = "", banner: str = "") -> list[str]:
-    """The suffix chooses between a page and a figure. Returns notes on what is absent."""
-    format = _format(path, words.split(chart))
+def save(query: Query, path: Path, chart: str = "", look: Look | None = None) -> list[str]:
+    """The suffix chooses between a page and a figure. Returns notes on what is left out."""
+    look = look or Look()
+    format, inches, own = _format(path, chart, look), look.inches, look.own_events()
     if format != "html":
-        from netstrata.pipeline.analysis.charts import (
-            figure,  # before the work, as Matplotlib may be missing
-        )
+        # Before the work, as Matplotlib may be missing.
+        from netstrata.pipeline.analysis.charts import figure
 
     report = gather(query, chart)
-    _check_countries(report, query)
     with explained(path), files.replacing_alone(path) as draft:
         if format == "html":
-            draft.write_text(page.render(report, query.countries, banner), encoding="utf-8")
+            text = page.render(report, query, _findings(query, report), own, look.log)
+            draft.write_text(text, encoding="utf-8")
         else:
-            figure.save(report.charts, report.days, query.countries, draft, format)
-    return report.notes
+            if DETECTED in look.events:
+                own += map(marks.detected, _findings(query, report).events.to_dicts())
+            panels = figure.panels(report, query.countries, own, look.log, look.per_country)
+            if look.events and not any(at.kind != "change" for each in panels for at in each.marks):
+                query.notes.remarks.append("No event falls on this figure's days and countries.")
+            figure.save(panels, report.is_made_up, inches, draft, format)
+    return _notes(report)
 
 
-def gather(query: Query, chart: str = "") -> Report:
-    report, named = Report(), words.split(chart)
-    for section in _sections(query, named, report):
-        try:
-            days = query.catalog.days(section.sources, query.days)
-        except NetstrataError as absence:
-            if section is _NETWORK and query[BRIDGES] == ALL:
-                raise
-            report.notes.append(str(absence))
-            continue
-        if DESCRIPTORS in section.sources:
-            require_bridges(query.catalog, days, ALL if section is _NETWORK else selection(query))
-        section.add(report, query, days)
-
-    if report.coverage:
-        rows = pl.concat(report.coverage).with_columns(partial=pl.col("value").round(2) < 1)
-        note = "How much of each day was reported on: blue for all, orange for part, grey for none."
-        report.charts.insert(0, Chart(COVERAGE, "Coverage", "share of the day", note, rows))
-    if days_asked := query.days:
-        report.charts = [
-            replace(each, rows=within(each.rows, days_asked)) for each in report.charts
-        ]
-        report.events = [within(each, days_asked) for each in report.events]
-    drawn = {each.name: each for each in report.charts if len(each.rows)}
-    order = named or [name for name in (*_SIDE_BY_SIDE, *drawn) if name in drawn]
-    if not order or not drawn.keys() >= set(order):
-        nothing = f"There is nothing to draw. {query.catalog.contents()}"
-        raise NetstrataError(next(iter(report.notes), nothing))
-    report.charts = [drawn[name] for name in dict.fromkeys(order)]
-    return report
+def page_text(query: Query) -> str:
+    """The whole report. Equal data gives equal text, which names no path."""
+    report = gather(query)
+    return page.render(report, query, _findings(query, report), [], log=False)
 
 
-def _sections(query: Query, charts: tuple[str, ...], report: Report) -> list[Section]:
-    for chart in charts:
-        if chart in _NETWORK.names and query[BRIDGES] not in ("", ALL):
-            raise UsageError(f"{chart} is of all bridges. Leave out --bridges.")
-    if charts and COVERAGE not in charts:
-        return [section for section in SECTIONS if set(charts) & set(section.names)]
-    if query[BRIDGES]:
-        unwanted = _CHOSEN if query[BRIDGES] == ALL else _NETWORK
-        return [section for section in SECTIONS if section is not unwanted]
-    catalog = query.catalog
-    if any(narrower(catalog, query.days or each.days, ALL) for each in catalog.of(DESCRIPTORS)):
-        report.notes.append("The estimate for all bridges needs partitions built with all of them.")
-    elif catalog.of(DESCRIPTORS):
-        return SECTIONS
-    return [section for section in SECTIONS if section is not _NETWORK]
+def _findings(query: Query, report: Report) -> Findings:
+    """Of all countries, as a reader may pick any. What cannot be judged is said on the page."""
+    return findings(replace(query.where(COUNTRY, ""), notes=Notes()), report.days)
 
 
-def _format(path: Path, charts: tuple[str, ...]) -> str:
-    listed = f"The charts are: {', '.join(NAMES)}."
+def _notes(report: Report) -> list[str]:
+    """Charts that only wait for a source to be built share one line."""
+    unbuilt = [name for each in report.absences if each.is_unbuilt for name in each.names]
+    notes = [f"{', '.join(each.names)}. {each}" for each in report.absences if not each.is_unbuilt]
+    if unbuilt:
+        notes.append(
+            f"{', '.join(unbuilt)}. Their data is not built for these days. Ask for one with "
+            "--chart NAME to be told what it needs."
+        )
+    return notes
+
+
+def _format(path: Path, chart: str, look: Look) -> str:
     format = path.suffix[1:].lower()
-    for chart in sorted(set(charts) - set(NAMES)):
-        raise UsageError(f"There is no chart {chart!r}. {listed}")
-    if format not in ("html", *FIGURE_FORMATS) or path.is_dir():
+    if format not in FORMATS or path.is_dir():
         raise UsageError(f"{path} should be a file that ends in .html, .svg, .png or .pdf.")
-    if format != "html" and not charts:
+    if format != "html" and not chart.strip(", ;"):
         raise UsageError(
-            f"{path} cannot hold the whole report. Name its charts with --chart. {listed}"
+            f"{path} cannot hold the whole report. Name its charts with --chart. The charts are: "
+            f"{', '.join(chart_names())}."
+        )
+    if format == "html" and (look.width or look.per_country):
+        raise UsageError(
+            "--width and --per-country are for figures. Name charts with --chart, and a file that "
+            "ends in .svg, .png or .pdf."
         )
     return format
-
-
-def _check_countries(report: Report, query: Query) -> None:
-    charts = [chart for chart in report.charts if chart.is_by_country]
-    if query.countries and not charts:
-        raise UsageError("--country applies to the charts by country, and none is drawn.")
-    known = {code for chart in charts for code in chart.rows["country"].unique()}
-    for code in sorted(set(query.countries) - known):
-        raise NetstrataError(
-            f"Nothing was reported of {code}. There are: {', '.join(sorted(known))}."
-        )

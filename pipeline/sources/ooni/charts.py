@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from netstrata.pipeline.analysis.charts.chart import Chart, Report
+from netstrata.pipeline.analysis.charts.chart import Chart
+from netstrata.pipeline.analysis.charts.section import Report, Section
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
@@ -27,7 +28,9 @@ def add(report: Report, query: Query, days: Days) -> None:
     (verdicts,) = whole(query, [ooni.BY_VERDICT], days)
     rows = verdicts.drop_nulls("anomaly_percent").select(
         "date",
-        label=pl.format("{}, {}", "country", pl.col("test").replace(_TESTS)),
+        label=pl.col("test").replace(_TESTS),
+        transport=pl.col("test").replace_strict({"torsf": "snowflake"}, default=None),
+        count=pl.col("ok") + pl.col("anomaly"),
         country=pl.col("country").str.to_lowercase(),
         value="anomaly_percent",
         partial=pl.col("ok") + pl.col("anomaly") < _FEWEST,
@@ -39,7 +42,25 @@ def add(report: Report, query: Query, days: Days) -> None:
             "anomalies, %",
             _NOTE,
             rows,
+            whose="Tests by OONI's volunteers",
+            counted="measurements",
             caveat=f"under {_FEWEST} measurements",
             credit=f"Data: {registry.source_named(ooni.OONI).licence}",
         )
     )
+
+
+SECTIONS = [
+    Section(
+        title="OONI",
+        names=NAMES,
+        add=add,
+        sources=(ooni.OONI,),
+        rank=60,
+        terms={
+            "OONI": "The Open Observatory of Network Interference, whose volunteers test from "
+            "inside a country what can be reached.",
+            "anomaly": "A measurement that looks like blocking. It is a sign, and no proof.",
+        },
+    )
+]

@@ -1,5 +1,6 @@
 """`netstrata report`."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -8,40 +9,70 @@ import click
 from netstrata.tasks.cli import filters
 
 
-@click.command(cls=filters.WithChartFilters)
+class _ListingCharts(filters.WithChartFilters):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from netstrata.pipeline.analysis.charts.section import all_sections
+
+        with formatter.section("Charts"):
+            formatter.write("  coverage\n")
+            for section in all_sections():
+                formatter.write(f"  {section.title}:\n")
+                names = textwrap.wrap(", ".join(section.names), 74, break_on_hyphens=False)
+                formatter.write("".join(f"    {row}\n" for row in names))
+
+
+@click.command(cls=_ListingCharts)
 @click.option(
     "-o", "--output", metavar="FILE", help=".html, .svg, .png or .pdf.  [default: report.html]"
 )
 @click.option("--chart", default="", metavar="NAMES", help="Only these charts, by default as SVG.")
+@click.option(
+    "--events",
+    multiple=True,
+    metavar="WHICH",
+    help="Mark events: `detected`, a CSV file or Tor Metrics' timeline. May be repeated.",
+)
+@click.option("--log", is_flag=True, help="A logarithmic scale.")
+@click.option(
+    "--width",
+    default="",
+    metavar="WIDTH",
+    help="Of a figure: column, page or 12cm.  [default: page]",
+)
+@click.option("--per-country", is_flag=True, help="In a figure, one panel for each country.")
 @filters.choice
-def report(output: str | None, chart: str, **choice: Any) -> None:
+def report(
+    output: str | None,
+    chart: str,
+    events: tuple[str, ...],
+    log: bool,
+    width: str,
+    per_country: bool,
+    **choice: Any,
+) -> None:
     """Draw the series in one HTML file, or save charts for a paper.
 
     \b
-    The charts: coverage, users, users-by-country, bandwidth, network-users,
-    network-users-by-country, proxies-by-type, proxies-by-nat-type, proxies-by-country,
-    client-polls, client-polls-by-country, client-matches, ooni-anomalies
-
-    \b
     netstrata report --months 2022-09..2022-11
-    netstrata report --chart users-by-country --country ir -o iran.pdf
-    netstrata report --chart users-by-country,ooni-anomalies --country ir -o iran.svg
+    netstrata report --chart users-by-country --country ir --events detected -o iran.pdf
+    netstrata report --chart users-by-country,ooni-anomalies --country ir --width column
     """
-    from netstrata.pipeline.analysis.charts.report import save
+    from netstrata.pipeline.analysis.charts.report import Look, save
+    from netstrata.pipeline.core import words
     from netstrata.tasks.cli.output import say
     from netstrata.tasks.queries import make_query
 
-    path = Path(output or (f"{chart.replace(',', '+')}.svg" if chart else "report.html"))
-    for note in save(make_query(**choice), path, chart):
+    path = Path(output or (f"{'+'.join(words.split(chart))}.svg" if chart else "report.html"))
+    query = make_query(**choice)
+    for note in save(query, path, chart, Look(events, log, width, per_country)):
         say(f"Left out: {note}")
     click.echo(path)
+    filters.conclude(query)
 
 
 def demo_report(data: Path, path: Path) -> Path:
     from netstrata.pipeline.analysis.charts.report import save
-    from netstrata.pipeline.analysis.series.catalog import Catalog
-    from netstrata.pipeline.analysis.series.query import Query
+    from netstrata.tasks.queries import make_query
 
-    banner = "All data on this page is made up. It says nothing about Tor's users."
-    save(Query(Catalog(data)), path, banner=banner)
+    save(make_query(data), path)
     return path

@@ -1,57 +1,113 @@
 """The charts of the Snowflake broker."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
 import polars as pl
 
-from netstrata.pipeline.analysis.charts.chart import Chart, Report, with_zeros
+from netstrata.pipeline.analysis.charts.chart import Chart, with_zeros
+from netstrata.pipeline.analysis.charts.section import Report, Section
 from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.definitions import series_named
 from netstrata.pipeline.analysis.series.frames import total
-from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
-from netstrata.pipeline.sources.tor.snowflakes import series as broker
+from netstrata.pipeline.sources.tor.charting import CREDIT, terms
+from netstrata.pipeline.sources.tor.snowflakes.series import BROKER
 
-NAMES = (
-    *("proxies-by-type", "proxies-by-nat-type", "proxies-by-country"),
-    *("client-polls", "client-polls-by-country", "client-matches"),
-)
-
-_PROXIES = "Unique addresses. They do not grow in step with time, so no day is scaled up."
-_POLLS = "Clients' requests for a proxy. Partly covered days are not scaled up."
-_OUTCOMES = "What came of clients' polls. Partly covered days are not scaled up."
-
-
-def add(report: Report, query: Query, days: Days) -> None:
-    views = [broker.PROXY_TYPE, broker.PROXY_NAT_TYPE, broker.PROXY_COUNTRY]
-    types, nat_types, countries, polls, matches = whole(
-        query, [*views, broker.CLIENT_POLLS, broker.CLIENT_MATCH], days
-    )
-    outcomes = matches.unpivot(broker.MATCH_COUNTS, index=["date", "coverage"]).with_columns(
-        pl.col("variable").str.strip_suffix("_count").str.replace("_denied", ", denied")
-    )
-    drawn = [
-        ("Proxies by type", "proxies", _PROXIES, _rows(types, "type", "unique_ips")),
-        ("Proxies by NAT type", "proxies", _PROXIES, _rows(nat_types, "nat_type", "unique_ips")),
-        ("Proxies by country", "proxies", _PROXIES, _by_country(countries, "unique_ips")),
-        (
-            "Client polls by rendezvous method",
-            "polls",
-            _POLLS,
-            _rows(polls, "rendezvous_method", "num_polls"),
-        ),
-        ("Client polls by country", "polls", _POLLS, _by_country(polls, "num_polls")),
-        ("Client matches", "polls", _OUTCOMES, _rows(outcomes.drop_nulls(), "variable", "value")),
-    ]
-    report.charts += (Chart(name, *rest) for name, rest in zip(NAMES, drawn, strict=True))
-    report.coverage.append(matches.select("date", label=pl.lit("broker"), value="coverage"))
+_WHOSE = {
+    "polls": "Snowflake's clients, as counted by the broker",
+    "proxies": "Snowflake's volunteers, as counted by the broker",
+}
+_NOTES = {
+    "polls": "Clients' requests for a proxy. Partly covered days are not scaled up.",
+    "proxies": "Unique addresses. They do not grow in step with time, so no day is scaled up.",
+}
+_POLLS_BY_COUNTRY = "client-polls-by-country"
 
 
-def _rows(frame: pl.DataFrame, key: str, figure: str) -> pl.DataFrame:
-    return frame.group_by("date", label=pl.col(key).fill_null("not stated")).agg(
+def _by(key: str, figure: str, table: pl.DataFrame) -> pl.DataFrame:
+    return table.group_by("date", label=pl.col(key).fill_null("not stated")).agg(
         value=total(pl.col(figure)), partial=pl.col("coverage").first().round(2) < 1
     )
 
 
-def _by_country(frame: pl.DataFrame, figure: str) -> pl.DataFrame:
-    rows = _rows(frame.drop_nulls("country"), "country", figure)
-    return with_zeros(rows, ["label"], ["value"], within=[]).with_columns(
-        country=pl.col("label").str.to_lowercase()
+def _by_country(figure: str, table: pl.DataFrame) -> pl.DataFrame:
+    rows = _by("country", figure, table.drop_nulls("country"))
+    return with_zeros(rows, ["label"], ["value"], within=[]).rename({"label": "country"})
+
+
+def _outcomes(table: pl.DataFrame) -> pl.DataFrame:
+    counts = table.unpivot(pl.selectors.ends_with("_count"), index=["date", "coverage"])
+    name = pl.col("variable").str.strip_suffix("_count").str.replace("_denied", ", denied")
+    return _by("variable", "value", counts.drop_nulls().with_columns(name.str.replace("_", " ")))
+
+
+class _Plan(NamedTuple):
+    title: str
+    unit: str
+    series: str
+    rows: Callable[[pl.DataFrame], pl.DataFrame]
+
+
+_CHARTS = {
+    _POLLS_BY_COUNTRY: _Plan(
+        "Snowflake polls by country", "polls", "client-polls", partial(_by_country, "num_polls")
+    ),
+    "proxies-by-country": _Plan(
+        "Snowflake proxies by country",
+        "proxies",
+        "proxy-country",
+        partial(_by_country, "unique_ips"),
+    ),
+    "client-polls": _Plan(
+        "Snowflake polls by rendezvous method",
+        "polls",
+        "client-polls",
+        partial(_by, "rendezvous_method", "num_polls"),
+    ),
+    "client-matches": _Plan("What came of Snowflake polls", "polls", "client-match", _outcomes),
+    "proxies-by-type": _Plan(
+        "Snowflake proxies by type", "proxies", "proxy-type", partial(_by, "type", "unique_ips")
+    ),
+    "proxies-by-nat-type": _Plan(
+        "Snowflake proxies by NAT type",
+        "proxies",
+        "proxy-nat-type",
+        partial(_by, "nat_type", "unique_ips"),
+    ),
+}
+
+
+def _add(report: Report, query: Query, days: Days) -> None:
+    matches = series_named("client-match").table(query, days)
+    report.coverage.append(matches.select("date", label=pl.lit("broker"), value="coverage"))
+    for name in filter(report.wants, _CHARTS):
+        title, unit, series_name, rows = _CHARTS[name]
+        series, note = series_named(series_name), _NOTES[unit]
+        table = series.table(query, days)
+        # A change to some rows only is the day from which their countries are true.
+        changes = [each for each in series.changes if name == _POLLS_BY_COUNTRY or not each.rows]
+        for change in (each for each in changes if each.rows and each.date > days.first):
+            table = table.remove(pl.col("date") < change.date, **change.rows)
+            methods = ", ".join(change.rows.values())
+            note += (
+                f" Those by {methods} are left out before {change.date}: their country is wrong."
+            )
+        chart = Chart(name, title, unit, note, rows(table), whose=_WHOSE[unit], credit=CREDIT)
+        report.charts.append(replace(chart, changes=tuple(changes), topics=("snowflake",)))
+        if series_name == "client-polls" and chart.rows.is_empty():
+            report.leave_out([name], "The broker did not count this then. It began in 2024.")
+
+
+SECTIONS = [
+    Section(
+        title="The Snowflake broker",
+        names=tuple(_CHARTS),
+        add=_add,
+        sources=(BROKER,),
+        rank=40,
+        terms=terms("Snowflake", "broker", "NAT type"),
     )
+]

@@ -1,1 +1,5 @@
-"""The charts of chosen bridges and of all bridges."""
+"""The charts of all bridges and of chosen bridges."""
+
+from netstrata.pipeline.sources.tor.bridge_extra_infos.charts import chosen, network
+
+SECTIONS = [network.SECTION, chosen.SECTION]

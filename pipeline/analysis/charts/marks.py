@@ -1,0 +1,87 @@
+"""Days that are marked in a chart: events that were detected, the user's own, and changes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from netstrata.pipeline.analysis.charts.chart import Chart, Line
+from netstrata.pipeline.analysis.charts.style import country_name
+
+# What was typed into --bridges may be a real fingerprint, which would get its bridge blocked.
+_FINGERPRINTS = re.compile(r"[0-9A-F]{40}(,[0-9A-F]{40})*", re.IGNORECASE)
+CHOSEN = "the chosen bridges"
+
+
+@dataclass(frozen=True)
+class Mark:
+    kind: str  # a key of `style.MARKS`
+    first: date
+    last: date
+    text: str
+    countries: tuple[str, ...] = ()  # in lower case, like the topics
+    topics: tuple[str, ...] = ()
+    # The rest is for the page's lists of detected events.
+    size: str = ""
+    subject: str = ""
+    detail: str = ""
+    weight: float = 0  # the greater, the nearer the top of the overview
+
+    def suits(self, chart: Chart, topics: set[str]) -> bool:
+        """Whatever the countries and days shown."""
+        if self.countries and chart.is_by_country:
+            return True
+        return not self.topics or not topics.isdisjoint(self.topics)
+
+
+def topics_of(chart: Chart, lines: Iterable[Line]) -> set[str]:
+    return {each.lower() for each in (*chart.topics, *(line.transport for line in lines))}
+
+
+def changes_of(chart: Chart) -> list[Mark]:
+    return [
+        Mark("change", each.date, each.date, f"The source changed. {each.description}")
+        for each in chart.changes
+    ]
+
+
+def with_place(countries: tuple[str, ...], text: str) -> str:
+    names = ", ".join(map(country_name, countries))
+    place = names if len(countries) <= 3 else f"{len(countries)} countries"
+    return f"{place}: {text}" if place else text[:1].upper() + text[1:]
+
+
+def public(text: str) -> str:
+    return _FINGERPRINTS.sub(CHOSEN, text)
+
+
+def detected(event: dict[str, Any]) -> Mark:
+    """From a row of the events that `findings` lists."""
+    countries = tuple((event["countries"] or event["country"] or "").split())
+    signal, transport = public(event["signal"]), event["transport"]
+    subject = f"{signal} over {transport}" if transport and transport not in signal else signal
+    users, expected = event["users"], event["expected"]
+    size = "new" if event["change"] is None else f"{abs(event['change']):,.0f}%"
+    verb = "fell" if event["event"] == "drop" else "rose"
+    length = f"{event['days']} day{'s' * (event['days'] > 1)}{' so far' * event['ongoing']}"
+    details = [
+        f"{users:,.0f} users where {expected:,.0f} were expected, for {length}",
+        event["partial"] and "Some reports are missing",
+        event["others"] and f"At the same time: {public(event['others'])}",
+        event["reading"] and f"Looks like: {event['reading']}",
+        event["source"] and f"Figures from {event['source']}",
+    ]
+    return Mark(
+        event["event"],
+        event["date"],
+        event["last"],
+        with_place(countries, f"{subject} {verb} {'from none' if size == 'new' else size}"),
+        countries,
+        ((transport if transport and not countries else signal).lower(),),
+        size,
+        subject,
+        " ".join(f"{each}." for each in details if each),
+        # Users who lose their way in matter more than as many who find one.
+        round(abs(users - expected) * (10 if verb == "fell" else 1), 2),
+    )
