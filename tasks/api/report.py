@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 
 from netstrata.pipeline.analysis.charts.report import Look, save
@@ -29,7 +29,7 @@ def report(
     charts lack, such as a month that is not built, is told in a warning.
     """
     marked = [events] if isinstance(events, str | PathLike) else events
-    look = Look(tuple(filter(None, map(fspath, marked))), log, str(width), per_country)
+    look = Look(tuple(str(each) for each in marked if each), log, str(width), per_country)
     query = make_query(data, months, days, provisional=False, **filters)
     save(query, Path(path), chart if isinstance(chart, str) else ",".join(chart), look)
     for line in query.notes.lines():
