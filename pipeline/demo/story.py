@@ -41,6 +41,7 @@ class Story:
     changes: tuple[Change, ...] = ()
     outages: tuple[Outage, ...] = ()
     unrest: float = 0.0  # how far a country's users move from day to day and through the week
+    crowd: float = 1.0  # how many ordinary bridges each made-up one stands for
     months: tuple[str, ...] = ()  # that its archives cover
     probed_days: tuple[str, ...] = ()  # the fewer days of sources that have a partition a day
 
