@@ -56,6 +56,8 @@ class FolderStore(Store):
     def upload(self, path: Path, key: str, progress: Progress) -> None:
         with self._writing(key) as target, files.replacing(target) as draft:
             files.require_space(target.parent, path.stat().st_size)
+            is_private = not path.stat().st_mode & 0o077
+            draft.touch(0o600 if is_private else 0o666)
             shutil.copyfile(path, draft)
 
     def download(self, key: str, part: Path, size: int, progress: Progress) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.core.errors import UsageError, explained
 from netstrata.pipeline.stores import index, open_store
 from netstrata.pipeline.stores.folder import FolderStore
 from netstrata.pipeline.stores.store import Overtaken, Store
@@ -21,6 +21,10 @@ def open_private(url: str, public_url: str | None, data: Path) -> Store:
     store.check_usable(data)
     if published := _public_store_around(store):
         raise UsageError(f"--to-private {url} lies in {published}, where datasets are published.")
+    if isinstance(store, FolderStore):
+        with explained(url):
+            (Path(store.url) / _MARKER).parent.mkdir(parents=True, exist_ok=True)
+            (Path(store.url) / _MARKER).parent.chmod(0o700)
     if not store.sizes(_MARKER):
         with suppress(Overtaken):
             store.write(_MARKER, _NOTICE, replaces=None)

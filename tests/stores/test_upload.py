@@ -1,10 +1,13 @@
 """Publishing to a folder and to S3."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from netstrata.pipeline.core.progress import silent
 from netstrata.pipeline.stores import open_store
+from netstrata.pipeline.stores.private import open_private
 from netstrata.pipeline.stores.store import Overtaken
 from tests.helpers.samples import BROKER, archive, loose, window
 
@@ -57,3 +60,11 @@ def test_a_missing_bucket_is_named_before_any_work(cli, bucket):
     result = cli("run", archive(NAME, window()), "--to", f"s3://{bucket}-missing", status=1)
     assert "NoSuchBucket" in result.stderr
     assert result.stdout == ""
+
+
+def test_raw_files_in_a_private_folder_are_for_their_owner_alone(tmp_path):
+    raw = Path(loose("raw", LATER))
+    raw.chmod(0o600)
+    open_private("private", None, tmp_path / "data").upload(raw, "reports-raw/streams/a", silent)
+    for name in ("reports-raw", "reports-raw/streams/a"):
+        assert not Path("private", name).stat().st_mode & 0o077
