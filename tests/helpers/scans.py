@@ -65,3 +65,16 @@ def expected_ranges(owners):
         else:
             rows.append((stub, address, address))
     return rows
+
+
+def expected_books(stubs):
+    owners = expected_owners(stubs)
+    return {
+        "read": len(stubs),
+        "stored": len(owners),
+        "repeats": len(stubs) - len(owners),
+        "conflicts": sum(stub != owners[address][0] for address, stub in stubs),
+        "skipped": {},
+        "rejected": 0,
+        "rows": None,
+    }

@@ -18,8 +18,7 @@ from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.sqlite import Rows
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.partitions.source import Input, Parsed, Source
-from netstrata.pipeline.sources.rdns import formats
-from netstrata.pipeline.sources.rdns.terms import spelt_gap
+from netstrata.pipeline.sources.rdns import formats, terms
 
 if TYPE_CHECKING:
     from netstrata.pipeline.partitions.partition import Partition
@@ -36,20 +35,32 @@ class ReverseDns(Source):
             "max-gap",
             "N",
             "rdns: join an owner's ranges N apart, or `any`.",
-            spelt=spelt_gap,
+            spelt=terms.spelt_gap,
             stores_blank=True,
         ),
         Option(
             "fill",
             "FILE",
-            "rdns: fill holes from a CSV of cidr and owner.",
+            "rdns: fill holes from a list of blocks.",
             names_file=True,
             stores_blank=True,
+        ),
+        Option(
+            "fill-columns",
+            "BLOCK,OWNER",
+            "rdns: the columns of an unusual --fill list.",
+            spelt=terms.spelt_fill_columns,
+        ),
+        Option(
+            "scan-columns",
+            "IP,NAME",
+            "rdns: the columns of an unusual scan.",
+            spelt=terms.spelt_scan_columns,
         ),
     )
     period_pattern = f"{DAY_PATTERN}|{UNDATED}"
     is_continuous = reads_archives = False
-    uses_polars = True
+    uses_polars = takes_any_layout = True
     public_name = re.compile(
         rf"({DAY_PATTERN}(-\d+)?-rdns|rdns-{DAY_PATTERN})\.(jsonl?|csv|parquet)(\.(gz|xz|bz2|zst))?"
     )
@@ -69,9 +80,9 @@ class ReverseDns(Source):
 
     def whole_period(self, path: Path, start: str, is_archive: bool) -> str:
         if formats.is_parquet(path):  # only its end tells whether it is a scan
-            from netstrata.pipeline.sources.rdns.parquet import scan_columns
+            from netstrata.pipeline.sources.rdns.parquet import require_addresses
 
-            scan_columns(path)
+            require_addresses(path)
         return self.named_period(path) or UNDATED
 
     def claims(self, path: Path) -> str | None:
@@ -101,6 +112,11 @@ class ReverseDns(Source):
         from netstrata.pipeline.sources.rdns.combining import add_scan
 
         add_scan(connection)
+
+    def count_stored(self, connection: sqlite3.Connection) -> int:
+        """The addresses that the scan itself names."""
+        size = "(SELECT coalesce(sum(end - start + 1), 0) FROM {})".format
+        return int(sqlite.value(connection, f"SELECT {size('ip_ranges')} - {size('unobserved')}"))
 
     def span(self, connection: sqlite3.Connection) -> Span | None:
         day = self.period_of(sqlite.value(connection, "SELECT min(partition) FROM partitions"))

@@ -13,12 +13,11 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from netstrata.pipeline.core.errors import DamagedError
-from netstrata.pipeline.sources.rdns import formats
+from netstrata.pipeline.core.errors import DamagedError, Unrecognised
+from netstrata.pipeline.sources.rdns import dns_text, formats, json_lines
 from netstrata.pipeline.sources.rdns.columns import NAMES, because
-from netstrata.pipeline.sources.rdns.formats import Name
-from netstrata.pipeline.sources.rdns.sheets import PADDING, Layout
-from netstrata.pipeline.sources.rdns.terms import Reason
+from netstrata.pipeline.sources.rdns.sheets import PADDING, Layout, Sheet
+from netstrata.pipeline.sources.rdns.terms import Name, Reason, is_address
 
 BLOCK_BYTES = 16 << 20
 _LINE_LIMIT = 16 << 20
@@ -28,16 +27,34 @@ _START = 64 << 10
 Reading = Callable[[], tuple[pl.DataFrame, int]]
 
 
-def readings(content: Iterable[bytes]) -> Iterator[Reading]:
-    blocks = map(_with_newlines, _whole_lines(content))
-    first = next(blocks, b"").removeprefix(BOM_UTF8)
-    start = first[:_START].decode(errors="replace").split("\n")
-    if formats.is_json(start) or not (layout := formats.csv_layout(start)):
-        yield from (partial(_read_json, block) for block in chain([first], blocks))
-        return
-    yield lambda: (NAMES.to_frame(), layout.heading)
-    data = first.split(b"\n", layout.heading)[-1]
-    yield from (partial(_read_csv, layout, block) for block in chain([data], blocks))
+def readings(content: Iterable[bytes], columns: Sequence[str]) -> Iterator[Reading]:
+    """`columns` are those of `--scan-columns`, if it is given."""
+    rest = map(_with_newlines, _whole_lines(content))
+    first = next(rest, b"").removeprefix(BOM_UTF8)
+    start = first[:_START].decode(errors="replace")
+    lines, blocks = start.split("\n"), chain([first], rest)
+    read: Callable[[bytes], tuple[pl.DataFrame, int]]
+    if columns and formats.is_json(lines):
+        read = partial(_read, None, partial(json_lines.named_fields, columns))
+    elif not columns and json_lines.is_scan(lines):
+        read = partial(_read, _json_at_once, json_lines.names)
+    elif not columns and formats.is_dns_text(lines):
+        read, blocks = dns_text.read, chain(dns_text.whole_answers(blocks))
+    else:
+        layout = _csv_layout(start, columns)
+        yield lambda: (NAMES.to_frame(), layout.heading)
+        read = partial(_read, partial(_csv_at_once, layout), partial(formats.csv_names, layout))
+        blocks = chain([first.split(b"\n", layout.heading)[-1]], rest)
+    yield from (partial(read, block) for block in blocks)
+
+
+def _csv_layout(start: str, columns: Sequence[str]) -> Layout:
+    lines = start.split("\n")
+    if columns:
+        return Sheet(lines, is_address).by_option("--scan-columns", columns)
+    if formats.is_json(lines) or not (layout := formats.csv_layout(lines)):
+        raise Unrecognised(formats.refusal(start))
+    return layout
 
 
 def _whole_lines(content: Iterable[bytes]) -> Iterator[bytes]:
@@ -62,22 +79,14 @@ def _with_newlines(block: bytes) -> bytes:
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
 
-def _read_json(block: bytes) -> tuple[pl.DataFrame, int]:
-    return _read(block, _json_at_once, formats.json_names)
-
-
-def _read_csv(layout: Layout, block: bytes) -> tuple[pl.DataFrame, int]:
-    return _read(block, partial(_csv_at_once, layout), partial(formats.csv_names, layout))
-
-
 def _read(
-    block: bytes,
-    at_once: Callable[[bytes], pl.DataFrame | None],
+    at_once: Callable[[bytes], pl.DataFrame | None] | None,
     singly: Callable[[bytes], Sequence[Name]],
+    block: bytes,
 ) -> tuple[pl.DataFrame, int]:
     lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     with suppress(pl.exceptions.PolarsError):
-        names = at_once(block)
+        names = at_once(block) if at_once else None
         if names is not None and len(names) == lines and not names["address"].has_nulls():
             return names.with_row_index("line"), lines
     rows = [(line, *name) for line, text in enumerate(block.split(b"\n")) for name in singly(text)]
@@ -107,5 +116,5 @@ def _csv_at_once(layout: Layout, block: bytes) -> pl.DataFrame:
         infer_schema=False,
         encoding="utf8-lossy",
     )
-    address, hostname = (pl.nth(n).str.strip_chars(PADDING) for n in (layout.key, layout.value))
+    address, hostname = (pl.nth(n).str.strip_chars(PADDING) for n in layout.places)
     return found.select(address=address.replace("", None), hostname=hostname, reason=because(None))

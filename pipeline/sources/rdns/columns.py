@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from netstrata.pipeline.sources.rdns.terms import Reason
+from netstrata.pipeline.sources.rdns.terms import REVERSED, Reason
 
 REASON: pl.DataType = pl.Enum(Reason)
 
@@ -14,6 +14,15 @@ NAMES = pl.Schema(
 
 def because(reason: Reason | None) -> pl.Expr:
     return pl.lit(reason and reason.value, REASON)
+
+
+def scanned_numbers(texts: pl.Series) -> pl.Series:
+    """Of addresses that are plain, or in the form that DNS is asked in."""
+    numbers = address_numbers(texts)
+    if len(odd := numbers.is_null().arg_true()):
+        turned = texts.gather(odd).str.replace(REVERSED, "$4.$3.$2.$1")
+        numbers.scatter(odd, address_numbers(turned))
+    return numbers
 
 
 def address_numbers(texts: pl.Series) -> pl.Series:

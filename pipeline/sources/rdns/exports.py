@@ -1,10 +1,15 @@
 """The tables of reverse DNS scans. Ranges of two scans would overlap, so each is a dataset."""
 
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
 from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.export.exports import Exports, Format
 from netstrata.pipeline.export.tables import Tables
 from netstrata.pipeline.sources.rdns.lookup.scans import RDNS
+
+if TYPE_CHECKING:
+    from netstrata.pipeline.export.datasets import Dataset
 
 # Ranges do not overlap, so the last one that starts at or before an address is the only candidate.
 # With the other columns in the index, PostgreSQL answers from it alone.
@@ -12,6 +17,19 @@ RANGE_INDEXES = {
     (RDNS.name, "ip_ranges"): ('CREATE UNIQUE INDEX ON {} (start) INCLUDE ("end", domain_stub)',),
     (RDNS.name, "unobserved"): ('CREATE UNIQUE INDEX ON {} (start) INCLUDE ("end", basis)',),
 }
+
+
+def _write_mmdb(dataset: "Dataset", file: IO[bytes]) -> int:
+    from netstrata.pipeline.sources.rdns.mmdb import write_mmdb
+
+    return write_mmdb(dataset, file)
+
+
+EXPORTS = Exports(
+    are_snapshots=True,
+    postgres_indexes={table: indexes for (_, table), indexes in RANGE_INDEXES.items()},
+    formats={"mmdb": Format(_write_mmdb, table="ip_ranges")},
+)
 
 
 def tables_of(query: Query, source: str) -> dict[str, Tables]:

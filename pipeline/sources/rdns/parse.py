@@ -14,8 +14,8 @@ import polars as pl
 from netstrata.pipeline.core import files
 from netstrata.pipeline.core.compression import decompressed
 from netstrata.pipeline.core.digests import checked_chunks
-from netstrata.pipeline.core.errors import DamagedError, damaged_input
-from netstrata.pipeline.core.manifest import InputReport
+from netstrata.pipeline.core.errors import Unrecognised, UsageError, damaged_input
+from netstrata.pipeline.core.manifest import Books, InputReport
 from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.core.threads import ahead, in_order
 from netstrata.pipeline.database import sqlite
@@ -23,13 +23,14 @@ from netstrata.pipeline.partitions.source import Input, Parsed, with_shares
 from netstrata.pipeline.sources.rdns import blocks, formats, parquet, ranges
 from netstrata.pipeline.sources.rdns.block_list import read_blocks
 from netstrata.pipeline.sources.rdns.blocks import Reading
-from netstrata.pipeline.sources.rdns.columns import address_numbers, because
+from netstrata.pipeline.sources.rdns.columns import because, scanned_numbers
 from netstrata.pipeline.sources.rdns.stage import Spill, packed
 from netstrata.pipeline.sources.rdns.stubs import SuffixList, icann_list
 from netstrata.pipeline.sources.rdns.terms import REJECTED, Reason
 
 REJECTS_KEPT = 1000  # of each file
 _EXAMPLES = 3
+_PLAIN = (Reason.MALFORMED, Reason.NOT_PTR)  # whatever stands in the address's place
 _THREADS = 4  # more would only wait for the one that decompresses
 _IPV6 = r"(?i)^[0-9a-f]{0,4}(:[0-9a-f]{0,4}){2,8}(\.\d+){0,3}$|\.ip6\.arpa\.?$"
 
@@ -45,7 +46,13 @@ class _Block:
 def parse(
     inputs: Sequence[Input], options: dict[str, str], target: Path, progress: Progress
 ) -> Parsed:
-    listed = read_blocks(Path(fill)) if (fill := options.get("fill")) else ranges.RANGES.to_frame()
+    columns, fill_columns = (_split(options.get(f"{of}-columns", "")) for of in ("scan", "fill"))
+    if fill := options.get("fill"):
+        listed = read_blocks(Path(fill), fill_columns)
+    elif fill_columns:
+        raise UsageError("--fill-columns needs a list to read them from. Name it with --fill.")
+    else:
+        listed = ranges.RANGES.to_frame()
     parsed = Parsed([], [])
     with sqlite.writing(target) as stage:
         stage.executescript(sqlite.script(__package__, "stage.sql"))
@@ -56,24 +63,29 @@ def parse(
         for each, share in with_shares(inputs, progress):
             # Compressed Parquet is read from its end, so it is unpacked to a file first.
             with damaged_input(each.path), files.drafting(target) as unpacked:
-                _take_in(each, _readings(each, unpacked, share), spill, stage, parsed)
-        spill.flush()
+                _take_in(each, _readings(each, columns, unpacked, share), spill, stage, parsed)
         stage.execute("COMMIT")
     return parsed
 
 
-def _readings(source: Input, unpacked: Path, progress: Progress) -> Iterator[Reading]:
+def _split(columns: str) -> list[str]:
+    return columns.split(",") if columns else []
+
+
+def _readings(
+    source: Input, columns: Sequence[str], unpacked: Path, progress: Progress
+) -> Iterator[Reading]:
     if formats.is_parquet(source.path):
-        yield from parquet.readings(source.path, progress)
+        yield from parquet.readings(source.path, columns, progress)
         return
     content = decompressed(checked_chunks(source.path, source.file, progress))
     first = next(content, b"")
     if first.startswith(formats.PARQUET_START.encode()):
         with unpacked.open("wb") as file:
             file.writelines(chain([first], content))
-        yield from parquet.readings(unpacked, progress)
+        yield from parquet.readings(unpacked, columns, progress)
     else:
-        yield from blocks.readings(chain([first], content))
+        yield from blocks.readings(chain([first], content), columns)
 
 
 def _take_in(
@@ -85,6 +97,7 @@ def _take_in(
 ) -> None:
     suffixes = icann_list()
     report = InputReport(source.content.sha256, source.content.size, read_with=suffixes.versions)
+    books = report.books = Books()
     skipped, rejects, lines = Counter[str](), list[tuple[str, str]](), 0
     # The thread that decompresses stays ahead of those that reduce.
     with closing(in_order(partial(_reduce, suffixes), ahead(readings, 1), _THREADS)) as reduced:
@@ -96,14 +109,18 @@ def _take_in(
             )
             for line, reason in bad.head(REJECTS_KEPT - len(rejects)).iter_rows():
                 rejects.append((f"line {lines + line + 1}", reason))
+            books.read += block.used + len(block.unusable)
             report.records += block.used
             report.rejects += len(bad)
             lines += block.lines
     # A file of a scan may well hold only IPv6 or failed queries, but not only faults.
     if not report.records and skipped.keys() <= set(REJECTED):
         first = " ({}: {})".format(*rejects[0]) if rejects else ""
-        raise DamagedError(f"it holds no line with an address and a hostname{first}")
+        raise Unrecognised(f"it holds no line with an address and a hostname{first}")
     report.skipped = dict(sorted(skipped.items()))
+    books.skipped = {why: count for why, count in report.skipped.items() if why not in REJECTED}
+    books.rejected = sum(skipped[why] for why in REJECTED)
+    spill.settle(books)
     parsed.reports.append(report)
     parsed.examples += [f"{source.path}, {place}: {why}" for place, why in rejects[:_EXAMPLES]]
     stage.executemany(
@@ -114,12 +131,12 @@ def _take_in(
 def _reduce(suffixes: SuffixList, read: Reading) -> _Block:
     names, lines = read()
     found, rows = suffixes.stubs(names["hostname"])
-    numbers = address_numbers(names["address"])
+    numbers = scanned_numbers(names["address"])
     of_name = found["reason"].gather(rows)
     is_unusable = numbers.is_null() | names["reason"].is_not_null() | of_name.is_not_null()
     unusable = names.with_columns(number=numbers, of_name=of_name).filter(is_unusable)
     reason = (
-        pl.when(pl.col("number").is_not_null() | (pl.col("reason") == Reason.MALFORMED))
+        pl.when(pl.col("number").is_not_null() | pl.col("reason").is_in(_PLAIN))
         .then(pl.coalesce("reason", "of_name"))
         .when(pl.col("address").str.contains(_IPV6))
         .then(because(Reason.IPV6))

@@ -19,11 +19,24 @@ _START, _END, _STUB = pl.col("start"), pl.col("end"), pl.col("stub")
 
 
 def runs(addresses: NDArray[np.uint32], rows: NDArray[np.uint32], stubs: pl.Series) -> pl.DataFrame:
-    """Consecutive addresses with the same row of `stubs`, each run within one bucket."""
+    """Consecutive addresses with the same row of `stubs`, each run within one bucket.
+
+    A repeated address starts a new run, so that the runs' sizes add up to the addresses given.
+    """
     keys = np.sort(rows.astype(np.int64) << 32 | addresses)
-    is_first = (np.diff(keys, prepend=-2) > 1) | (keys & (BUCKET_SIZE - 1) == 0)
+    is_first = (np.diff(keys, prepend=-2) != 1) | (keys & (BUCKET_SIZE - 1) == 0)
     first, last = keys[is_first], keys[np.roll(is_first, -1)]
     return _frame(stubs.gather(first >> 32), first & 0xFFFFFFFF, last & 0xFFFFFFFF)
+
+
+def size(ranges: pl.DataFrame) -> int:
+    return int((ranges["end"] - ranges["start"]).sum()) + len(ranges)
+
+
+def disagreeing(ranges: pl.DataFrame, flat: pl.DataFrame) -> int:
+    """How many of the ranges' addresses the flat ranges, which cover them, give another stub."""
+    met, window = _meeting(flat, ranges)
+    return size(met.filter(met["stub"] != ranges["stub"].gather(window)))
 
 
 def first_by_name(ranges: pl.DataFrame) -> pl.DataFrame:
@@ -75,16 +88,18 @@ def holes(flat: pl.DataFrame, first: int, last: int) -> pl.DataFrame:
 
 def within(flat: pl.DataFrame, windows: pl.DataFrame) -> pl.DataFrame:
     """The parts of the ranges that lie in the windows, which are flat too."""
+    return _meeting(flat, windows)[0]
+
+
+def _meeting(flat: pl.DataFrame, windows: pl.DataFrame) -> tuple[pl.DataFrame, Numbers]:
+    """The parts of the ranges in each window, and each part's window."""
     low, high = windows["start"].to_numpy(), windows["end"].to_numpy()
     first = np.searchsorted(flat["end"].to_numpy(), low)
     counts = np.searchsorted(flat["start"].to_numpy(), high, "right") - first
     window = np.repeat(np.arange(len(windows)), counts)
     met = flat[np.arange(len(window)) + (first + counts - np.cumsum(counts))[window]]
-    return _frame(
-        met["stub"],
-        np.maximum(met["start"].to_numpy(), low[window]),
-        np.minimum(met["end"].to_numpy(), high[window]),
-    )
+    start = np.maximum(met["start"].to_numpy(), low[window])
+    return _frame(met["stub"], start, np.minimum(met["end"].to_numpy(), high[window])), window
 
 
 def joined(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -2,10 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
+from functools import reduce
 
 import polars as pl
 
+from netstrata.pipeline.core.manifest import Books
 from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.sources.rdns import ranges
 from netstrata.pipeline.sources.rdns.ranges import BUCKET_SIZE
 
 RUNS_HELD = 1 << 21
@@ -46,20 +49,43 @@ class Spill:
         rows = ((bucket, packed(piece)) for (bucket,), piece in pieces.items())
         self._stage.executemany("INSERT INTO runs VALUES (?, ?)", rows)
 
+    def settle(self, books: Books) -> None:
+        """Turn the runs of one input into flat ranges, and count what became of its names."""
+        self.flush()
+        for (bucket,) in self._stage.execute("SELECT DISTINCT bucket FROM runs").fetchall():
+            flat, named = ranges.RANGES.to_frame(), 0
+            for runs in self._runs_in(bucket):
+                flat = ranges.first_by_name(pl.concat([flat, runs]))
+                named += ranges.size(runs)
+            books.stored += ranges.size(flat)
+            if repeats := named - ranges.size(flat):
+                books.repeats += repeats
+                books.conflicts += sum(ranges.disagreeing(r, flat) for r in self._runs_in(bucket))
+            self._stage.execute("INSERT INTO ranges VALUES (?, ?)", (bucket, packed(flat)))
+        self._stage.execute("DELETE FROM runs")
 
-def filed_runs(stage: sqlite3.Connection, progress: Progress) -> Iterator[tuple[int, pl.DataFrame]]:
-    """By bucket, and in parts of bounded size however often a scan repeats its addresses."""
-    buckets = stage.execute("SELECT DISTINCT bucket FROM runs ORDER BY bucket").fetchall()
-    for done, (bucket,) in enumerate(buckets):
-        progress(done / len(buckets))
+    def _runs_in(self, bucket: int) -> Iterator[pl.DataFrame]:
+        """In parts of bounded size, however often a scan repeats its addresses."""
         held, count = list[pl.DataFrame](), 0
-        for (content,) in stage.execute("SELECT content FROM runs WHERE bucket = ?", (bucket,)):
+        for (content,) in self._stage.execute(
+            "SELECT content FROM runs WHERE bucket = ?", (bucket,)
+        ):
             if count >= RUNS_HELD:
-                yield bucket, _as_ranges(held)
+                yield _as_ranges(held)
                 held, count = [], 0
             held.append(unpacked(content))
             count += len(held[-1])
-        yield bucket, _as_ranges(held)
+        yield _as_ranges(held)
+
+
+def observed(stage: sqlite3.Connection, progress: Progress) -> Iterator[pl.DataFrame]:
+    """The flat ranges of all inputs together, a bucket at a time."""
+    buckets = stage.execute("SELECT DISTINCT bucket FROM ranges ORDER BY bucket").fetchall()
+    for done, bucket in enumerate(buckets):
+        progress(done / len(buckets))
+        found = stage.execute("SELECT content FROM ranges WHERE bucket = ?", bucket)
+        of_inputs = (unpacked(content) for (content,) in found)
+        yield reduce(lambda *both: ranges.first_by_name(pl.concat(both)), of_inputs)
 
 
 def _as_ranges(pieces: list[pl.DataFrame]) -> pl.DataFrame:

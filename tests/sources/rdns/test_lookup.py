@@ -1,5 +1,6 @@
 """Looking up addresses, and exporting scans."""
 
+import re
 import subprocess
 import sys
 from ipaddress import IPv4Address
@@ -14,7 +15,7 @@ import pytest
 from netstrata import Owner, Owners
 from netstrata.pipeline.core.errors import UsageError
 from tests.helpers.scans import DAY, SCAN, database, dotted, write
-from tests.helpers.support import program
+from tests.helpers.support import program, query
 
 
 @pytest.fixture
@@ -46,6 +47,31 @@ def test_a_stream_is_answered_line_for_line(cli, scans, repeats):
     rows = "1.0.0.1,new\n,\n'=cmd(),\n0.0.0.9,'=1+1\n3.0.0.1,ours\n"
     assert result.stdout.splitlines() == ("address,stub\n" + rows * repeats).splitlines()
     assert "Line 4: '=cmd()' is not an IP address" in result.stderr
+
+
+@pytest.mark.parametrize("repeats", [1, 10_000], ids=["singly", "by arrays"])
+def test_an_address_may_have_a_port(cli, scans, repeats):
+    rows = "1.0.0.1:443,new\n[::ffff:2.0.0.1]:80,gone\n[2001:db8::1]:9001,\n" * repeats
+    assert cli("lookup", input=re.sub(",.*", "", rows)).stdout == "address,stub\n" + rows
+    assert "is not an IP" in cli("lookup", "1.0.0.1:https", status=2).stderr
+
+
+LOG = [
+    (b'1.0.0.1 - - [10/Oct/2020:13:55:36 +0000] "GET /\xff\0" "Chrome/3.0.0.1"', b"new"),
+    (b'2001:db8::1 - - "GET /" 200 "http://1.0.0.1/"', b"-"),
+    (b"Oct 10 13:55:36 sshd[9]: std::bad Agent/3.0.0.1 closed by 2.0.0.1:4242.", b"gone"),
+    (b"oid 1.0.0.1.5 and 999.0.0.1 remote=/::ffff:3.0.0.1", b"ours"),
+    (b"", b"-"),
+]
+
+
+@pytest.mark.parametrize("repeats", [1, 6000], ids=["singly", "by arrays"])
+def test_the_lines_of_a_log_stay_as_they_are_and_gain_an_owner(cli, scans, repeats):
+    log = b"".join(line + b"\r\n" for line, _ in LOG[::-1]) * repeats
+    expected = b"".join(b"%s\t%s\r\n" % each for each in LOG[::-1]) * repeats
+    assert cli("lookup", "--annotate", input=log).stdout_bytes == expected
+    chosen = cli("lookup", "--field", 2, "--details", input="2.0.0.1 1.0.0.2,\n2.0.0.1").stdout
+    assert chosen == f"2.0.0.1 1.0.0.2,\tnew\tinferred\t{DAY}\n2.0.0.1\t-\t-\t-\n"
 
 
 def test_a_pipe_is_answered_as_lines_arrive_and_with_nothing_heavy_loaded(scans):
@@ -117,7 +143,7 @@ def test_an_mmdb_file_with_wide_links_and_long_owners(cli):
     owners = {n << 24: "é" * size + "x" for n, size in enumerate([13, 14, 141, 142, 32_910])}
     owners |= {(9 << 24) + 256 * n: f"{n}x" * 15_000 for n in range(320)}
     listed = "cidr,owner\n" + "".join(f"{dotted(n)}/24,{owner}\n" for n, owner in owners.items())
-    cli("build", write("s.json", [("::1", "a.com")]), "--fill", write("blocks.csv", listed))
+    cli("build", write("s.json", [("200.0.0.1", "a.com")]), "--fill", write("blocks.csv", listed))
     cli("export", "-o", "owners.mmdb")
     with maxminddb.open_database("owners.mmdb", maxminddb.MODE_MMAP_EXT) as reader:
         assert reader.metadata().record_size == 32
@@ -125,7 +151,8 @@ def test_an_mmdb_file_with_wide_links_and_long_owners(cli):
 
 
 def test_a_scan_without_ranges_has_only_misses(cli):
-    cli("build", write("s.json", [("::1", "a.com")]))
+    cli("build", write("s.json", [("1.1.1.1", "a.com")]))
+    query(database("rdns-undated"), "DELETE FROM ip_ranges")  # as the first release could make it
     cli("export", "-o", "owners.mmdb")
     with maxminddb.open_database("owners.mmdb") as reader, Owners() as owners:
         assert reader.get("0.0.0.0") is None

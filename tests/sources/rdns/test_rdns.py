@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+from ipaddress import ip_address
 from pathlib import Path
 
 import polars as pl
@@ -26,7 +27,12 @@ RANGES = [
 
 
 def rows(pattern):
-    return "".join(pattern.replace("IP", ip).replace("HOST", host) for ip, host in NAMES)
+    return "".join(
+        pattern.replace("ASKED", f"{ip_address(ip).reverse_pointer}.")
+        .replace("IP", ip)
+        .replace("HOST", host)
+        for ip, host in NAMES
+    )
 
 
 ANSWERS = '"status":"NOERROR","data":{"answers":[{"type":"CNAME","answer":"aa.aa.org."},{"type":"PTR","answer":"HOST"}]}'
@@ -36,6 +42,19 @@ FORMS = {
     "ipinfo": "\ufeff" + rows('{"ip": "IP", "hostname": "HOST"}\n').rstrip(),
     "zdns": rows('{"name":"IP","results":{"PTR":{' + ANSWERS + "}}}\n"),
     "old zdns": rows('{"name":"IP",' + ANSWERS + "}\n"),
+    "massdns": rows(
+        '{"name":"ASKED","type":"PTR","class":"IN","status":"NOERROR","data":{"answers":'
+        '[{"ttl":1,"type":"PTR","class":"IN","name":"ASKED","data":"HOST"}]}}\n'
+    ),
+    "old massdns": rows('{"query_name":"ASKED","resp_type":"PTR","data":"HOST"}\n'),
+    "massdns simple": rows("ASKED PTR HOST\n"),
+    "massdns full": rows(
+        ";; Server: 192.0.2.53:53\n\n;; QUESTION SECTION:\nASKED IN PTR\n\n;; ANSWER SECTION:\n"
+        "ASKED 300 IN CNAME 1.0/25.ASKED\n1.0/25.ASKED\t300\tIN\tPTR\tHOST\n\n"
+        ";; AUTHORITY SECTION:\n0.10.in-addr.arpa. 9 IN NS ns.aaa.org.\n\n"
+    ),
+    "names as asked": rows("ASKED,HOST\n"),
+    "a note beside one row": rows("IP,HOST\n").replace("\n", ",see me\n", 1),
     "csv": "ip,hostname\n" + rows("IP,HOST\n"),
     "no header": rows("IP,HOST\n"),
     "no header, reversed": rows("HOST\tIP\n"),

@@ -1,8 +1,9 @@
 """Ranges, lookups and MMDB files against a plain dictionary, and stubs against the suffix list."""
 
 import io
+import sqlite3
 import tempfile
-from contextlib import chdir
+from contextlib import chdir, closing
 from pathlib import Path
 from unittest import mock
 
@@ -14,14 +15,24 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from netstrata import Owners, export
-from netstrata.pipeline.sources.rdns import stage
+from netstrata.pipeline.sources.rdns import ReverseDns, stage
 from netstrata.pipeline.sources.rdns.columns import address_numbers
 from netstrata.pipeline.sources.rdns.lookup import owners as owners_module
 from netstrata.pipeline.sources.rdns.lookup.answers import Answers
 from netstrata.pipeline.sources.rdns.ranges import BUCKET_SIZE
 from netstrata.pipeline.sources.rdns.stubs import SuffixList, icann_list
 from netstrata.pipeline.sources.rdns.terms import LAST_ADDRESS, address_number
-from tests.helpers.scans import DAY, SCAN, database, dotted, expected_owners, expected_ranges, write
+from tests.helpers.scans import (
+    DAY,
+    SCAN,
+    database,
+    dotted,
+    expected_books,
+    expected_owners,
+    expected_ranges,
+    identity,
+    write,
+)
 from tests.helpers.support import REAL, content, finish, query
 
 # Both ends of all addresses, and both sides of a bucket's edge.
@@ -70,6 +81,12 @@ def test_ranges_and_lookups_are_those_of_a_dictionary(scan, max_gap, blocks, ran
             build("data", paths, options)
         assert query(database(), "SELECT * FROM ip_ranges") == expected_ranges(expected)
 
+        books = [each["books"] for each in identity()["inputs"]]
+        plain = [expected_books(half) for half in (stubs[::2], stubs[1::2]) if half]
+        assert all(each in plain for each in books)
+        with closing(sqlite3.connect(database())) as connection:
+            assert ReverseDns().count_stored(connection) == len(dict(stubs))
+
         for path in reversed(paths):
             build("stepwise", [path], options)
         assert content(database(data="stepwise")) == content(database())
@@ -89,7 +106,7 @@ def test_ranges_and_lookups_are_those_of_a_dictionary(scan, max_gap, blocks, ran
             assert found == [each and {"domain_stub": each[0]} for each in wanted]
 
 
-address_like = st.text('0125.+- :\t"=f,', max_size=12) | st.lists(
+address_like = st.text('0125.+- :\t"=f,[]', max_size=12) | st.lists(
     st.sampled_from(["0", "1", "01", "25", "255", "256", "+1", " 1", ""]), min_size=3, max_size=5
 ).map(".".join)
 
@@ -103,6 +120,9 @@ def test_one_address_and_a_column_are_read_alike(texts):
 def test_single_lookups_and_arrays_print_the_same():
     build("data", [write(f"{DAY}.json", [("1.1.1.1", "=a,b.com"), ("0.0.0.0", "z.org")])], {})
     known = st.sampled_from(["1.1.1.1", ' "1.1.1.1"', "::ffff:1.1.1.1", "0.0.0.0", "::1", ""])
+    known |= st.tuples(known, st.sampled_from(["{}:80", "[{}]:1", "[{}]", "{}:"])).map(
+        lambda pair: pair[1].format(pair[0])
+    )
 
     def printed(lines, least):
         with mock.patch.object(owners_module, "_LEAST_LOOKUPS", least), Owners() as owners:

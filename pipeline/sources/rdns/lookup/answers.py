@@ -9,24 +9,27 @@ from typing import IO
 
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
 from netstrata.pipeline.core.spreadsheets import FORMULA_START
-from netstrata.pipeline.sources.rdns.formats import ADDRESS
-from netstrata.pipeline.sources.rdns.lookup.owners import Owner, Owners
-from netstrata.pipeline.sources.rdns.sheets import PADDING
+from netstrata.pipeline.sources.rdns.formats import ADDRESS_TITLES
+from netstrata.pipeline.sources.rdns.lookup.owners import Owner, Owners, unwrapped
+from netstrata.pipeline.sources.rdns.sheets import PADDING, places_in
 from netstrata.pipeline.sources.rdns.terms import is_ipv6
 
 _READ_BYTES = 4 << 20
+_START_BYTES = 64  # further on, NUL is what a crash leaves in a log
 _FORMULA = re.compile(FORMULA_START)
 
 
-def arrivals(stream: io.BufferedIOBase) -> Iterator[list[str]]:
+def arrivals(stream: io.BufferedIOBase, as_they_are: bool = False) -> Iterator[list[str]]:
     """The whole lines that are there at each read, which waits only while there is nothing."""
-    decoder = io.IncrementalNewlineDecoder(getincrementaldecoder("utf-8-sig")("replace"), True)
-    rest = ""
+    text = ("utf-8", "surrogateescape") if as_they_are else ("utf-8-sig", "replace")
+    decoder = io.IncrementalNewlineDecoder(getincrementaldecoder(text[0])(text[1]), not as_they_are)
+    rest, is_start = "", True
     while chunk := stream.read1(_READ_BYTES):
-        if b"\0" in chunk or len(rest) > _READ_BYTES:
+        if (is_start and b"\0" in chunk[:_START_BYTES]) or len(rest) > _READ_BYTES:
             raise NetstrataError(
                 "Standard input is not lines of UTF-8 text. Unpack it, or convert it from UTF-16."
             )
+        is_start = False
         *lines, rest = (rest + decoder.decode(chunk)).split("\n")
         if lines:
             yield lines
@@ -44,7 +47,7 @@ class Answers:
         self._send(",".join(("address", *self._columns)) + "\n")
 
     def write(self, lines: Sequence[str]) -> None:
-        if not self._lines and ADDRESS.place_in(lines[:1]) is not None:  # a header
+        if not self._lines and places_in(lines[:1], [ADDRESS_TITLES]):  # a header
             self._lines, lines = 1, lines[1:]
         at_once = self._owners.prefers_arrays(len(lines))
         self._send(self._at_once(lines) if at_once else self._singly(lines))
@@ -55,7 +58,7 @@ class Answers:
             more = f", nor are {self._unreadable - 1:,} more lines" * (self._unreadable > 1)
             raise NetstrataError(
                 f"{self._first_unreadable} is not an IP address{more}. Give one address on each "
-                "line, and nothing else. All other lines were answered."
+                "line, or pass --annotate for the lines of a log. All other lines were answered."
             )
 
     def _singly(self, lines: Sequence[str]) -> str:
@@ -79,7 +82,7 @@ class Answers:
         addresses = pl.Series("address", lines, pl.String).str.strip_chars(PADDING)
         numbers = numbers_of(addresses)
         for place in numbers.is_null().arg_true():
-            if not is_ipv6((address := lines[place].strip(PADDING)).strip()):
+            if not is_ipv6(unwrapped(address := lines[place].strip(PADDING))):
                 self._note_unreadable(place, address)
         found = self._owners.of_numbers(numbers, self._details)
         found.insert_column(0, addresses.replace("", None))

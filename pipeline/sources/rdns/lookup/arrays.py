@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from netstrata.pipeline.analysis.series import frames
 from netstrata.pipeline.sources.rdns.columns import address_numbers
-from netstrata.pipeline.sources.rdns.lookup.owners import MAPPED, Owner
+from netstrata.pipeline.sources.rdns.lookup.owners import WRAPPINGS, Owner
 from netstrata.pipeline.sources.rdns.lookup.scans import Scan
 from netstrata.pipeline.sources.rdns.terms import Basis
 
@@ -36,7 +36,9 @@ def numbers_of(addresses: pl.Series) -> pl.Series:
     texts = addresses.cast(pl.String)
     numbers = address_numbers(texts)
     if len(odd := numbers.is_null().arg_true()):  # few need tidying, so only they pay for it
-        tidy = texts.gather(odd).str.strip_chars().str.strip_prefix(MAPPED)
+        tidy = texts.gather(odd).str.strip_chars()
+        for wrapping in WRAPPINGS:
+            tidy = tidy.str.replace(wrapping, "$1")
         numbers.scatter(odd, address_numbers(tidy))
     return numbers
 

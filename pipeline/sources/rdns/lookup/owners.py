@@ -1,5 +1,6 @@
 """Looking up one address or many."""
 
+import re
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
     from netstrata.pipeline.sources.rdns.lookup.arrays import Arrays
 
-MAPPED = "::ffff:"  # how a server that listens on IPv6 logs an IPv4 client
+# What may surround an address, and what is left without it: a port, and the prefix with which a
+# server that listens on IPv6 logs an IPv4 client.
+WRAPPINGS = (r"^\[([^\]]*)\](?::[0-9]{1,5})?$", r"^(?i:::ffff:)?([0-9.]+)(?::[0-9]{1,5})?$")
 
 # Loading the arrays takes as long as this many single lookups, and one more for so many bytes.
 _LEAST_LOOKUPS, _BYTES_PER_LOOKUP = 20_000, 800
@@ -31,6 +34,13 @@ _STUB, _BASIS = (
     _COVERING.format("domain_stub", "ip_ranges"),
     _COVERING.format("basis", "unobserved"),
 )
+
+
+def unwrapped(text: str) -> str:
+    text = text.strip()
+    for wrapping in WRAPPINGS:
+        text = match[1] if (match := re.match(wrapping, text)) else text
+    return text
 
 
 class Owner(NamedTuple):
@@ -61,14 +71,14 @@ class Owners:
         self._open.close()
 
     def one(self, address: object) -> Owner | None:
-        """Takes text, a number or an `ipaddress` object. An IPv6 address is a miss."""
-        text = str(address).strip()
+        """Takes text, with a port or not, a number or an `ipaddress` object. IPv6 is a miss."""
+        text = unwrapped(str(address))
         if isinstance(address, Integral) and 0 <= (whole := int(address)) <= LAST_ADDRESS:
             return self._owner(whole)
-        if (number := address_number(text.removeprefix(MAPPED))) is not None:
+        if (number := address_number(text)) is not None:
             return self._owner(number)
         if not is_ipv6(text):
-            raise UsageError(f"{text!r} is not an IP address.")
+            raise UsageError(f"{str(address).strip()!r} is not an IP address.")
         return None
 
     def _owner(self, number: int) -> Owner | None:
