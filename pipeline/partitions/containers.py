@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 from zlib import adler32
 
 from netstrata.pipeline.core.compression import decompressed
@@ -20,77 +21,128 @@ _NOT_ZERO = re.compile(rb"[^\0]")
 _FILE_TYPES = b"0\x007"
 _EXTENSION_TYPES = b"Lx"  # a long name, and POSIX attributes, for the next member
 _EXTENSION_LIMIT = 1 << 20
+_WHOLE_LIMIT = 8 << 20  # a larger member is handed on in pieces
 _POSIX_PATH = re.compile(rb"(?:^|\n)\d+ path=(.*)")
+WORTH_ARRAYS = 1 << 20  # a smaller block is read sooner than NumPy is loaded
 
 
-def pieces(blocks: Iterable[bytes]) -> Iterator[Piece]:
+class Members(NamedTuple):
+    """Whole members of an archive that lie in one buffer."""
+
+    buffer: bytes
+    starts: list[int]
+    ends: list[int]
+    name: bytes | None = None  # of a single member. Several each have their header before them
+
+    def piece(self, number: int) -> Piece:
+        start = self.starts[number]
+        name = _name(self.buffer[start - _BLOCK : start]) if self.name is None else self.name
+        return name, self.buffer[start : self.ends[number]], True
+
+
+def parts(blocks: Iterable[bytes]) -> Iterator[Members | Piece]:
+    """Like `pieces`, for a reader that can take many members at once."""
     rest = iter(blocks)
     start = b""
     for block in rest:
         start += block
         if len(start) >= _BLOCK:
             break
-    if start[257:262] == b"ustar":
-        return _members(start, rest)
+    if start[257:262] == b"ustar" or start.startswith(_ZEROS):  # an empty tar is all zeros
+        return _members(_Cursor(start, rest))
     return chain(((None, block, False) for block in chain([start], rest)), [(None, b"", True)])
+
+
+def pieces(blocks: Iterable[bytes]) -> Iterator[Piece]:
+    for part in parts(blocks):
+        if isinstance(part, Members):
+            yield from map(part.piece, range(len(part.starts)))
+        else:
+            yield part
 
 
 def start_of(path: Path) -> tuple[str, bool]:
     """The start of a file's content, and whether the file is a tar archive."""
-    start, name = b"", None
-    for name, content, is_last in pieces(decompressed(chunks(path), block=_START)):  # noqa: B007
+    start, is_archive = b"", True
+    for name, content, is_last in pieces(decompressed(chunks(path), block=_START)):
         start += content[:_START] + b"\n" * is_last
+        is_archive = name is not None
         if len(start) >= _START:
             break
-    text = start.decode("utf-8-sig", errors="replace").replace("\r", "\n")
-    return text, name is not None
+    return start.decode("utf-8-sig", errors="replace").replace("\r", "\n"), is_archive
 
 
-def _members(buffer: bytes, blocks: Iterator[bytes]) -> Iterator[Piece]:
+class _Cursor:
+    """A place in a stream of blocks. Only what crosses from one to the next is copied."""
+
+    def __init__(self, first: bytes, rest: Iterator[bytes]) -> None:
+        self.block, self.at, self._rest = first, 0, rest
+
+    def read(self, size: int) -> bytes:
+        """Less only at the end of the stream."""
+        found = [self.block[self.at : self.at + size]]
+        self.at += len(found[0])
+        left = size - len(found[0])
+        while left and (block := next(self._rest, None)) is not None:
+            found.append(block[:left])
+            self.block, self.at = block, len(found[-1])
+            left -= self.at
+        return b"".join(found)
+
+    def pass_zeros(self) -> None:
+        more = _NOT_ZERO.search(self.block, self.at)
+        self.at += ((more.start() if more else len(self.block)) - self.at) // _BLOCK * _BLOCK
+
+
+def _members(cursor: _Cursor) -> Iterator[Members | Piece]:
     # `tarfile` spends longer on a header than the whole build may on its descriptor.
-    at, count, ended, long_name = 0, 0, False, b""
+    count, has_ended, long_name, tried = 0, False, b"", b""
     while True:
-        while len(buffer) - at < _BLOCK:
-            if (block := next(blocks, None)) is None:
-                if not ended or at > len(buffer) or buffer[at:].strip(b"\0"):
-                    raise DamagedError(f"it is cut short after {count:,} members")
-                return
-            buffer, at = buffer[at:] + block, max(0, at - len(buffer))
-        header = buffer[at : at + _BLOCK]
-        if header == _ZEROS:  # read on: a checksum is still to come, and maybe a second archive
-            more = _NOT_ZERO.search(buffer, at)
-            at += ((more.start() if more else len(buffer)) - at) // _BLOCK * _BLOCK
-            ended = True
+        block = cursor.block
+        if block is not tried and len(block) - cursor.at >= WORTH_ARRAYS and not long_name:
+            from netstrata.pipeline.partitions.tar_blocks import ordinary_members
+
+            starts, ends, headers, cursor.at = ordinary_members(block, cursor.at)
+            count, has_ended, tried = count + headers, has_ended and not headers, block
+            if starts:
+                yield Members(block, starts, ends)
+
+        header = cursor.read(_BLOCK)
+        if len(header) < _BLOCK:
+            if not has_ended or header.strip(b"\0"):
+                raise DamagedError(f"it is cut short after {count:,} members")
+            return
+        if has_ended := header == _ZEROS:  # read on, to a checksum and maybe a second archive
+            cursor.pass_zeros()
             continue
-        at, count, ended = at + _BLOCK, count + 1, False
-        size, kind = _size(header, count), header[156]
-        name = long_name or header[:100].partition(b"\0")[0]
-        if header[345] and header[262] == 0 and not long_name:
-            name = header[345:500].partition(b"\0")[0] + b"/" + name
+        count += 1
+        size, kind, name = _size(header, count), header[156], long_name or _name(header)
         is_file, is_extension = kind in _FILE_TYPES, kind in _EXTENSION_TYPES
         if kind == ord("S") or (is_extension and size > _EXTENSION_LIMIT):
             raise DamagedError(f"member {count:,} is sparse or has an oversized header")
 
-        left = size
-        while len(buffer) - at < left:
-            if (block := next(blocks, None)) is None:
+        content = b""
+        for left in range(size, 0, -_WHOLE_LIMIT):
+            if len(content := cursor.read(wanted := min(left, _WHOLE_LIMIT))) < wanted:
                 raise DamagedError(f"it is cut short inside member {count:,}")
-            if left > _EXTENSION_LIMIT:  # a large member is handed on as it arrives
-                if is_file:
-                    yield name, buffer[at:], False
-                left -= len(buffer) - at
-                at = len(buffer)
-            buffer, at = buffer[at:] + block, 0
-        content = buffer[at : at + left]
-        at += left + -size % _BLOCK
-        if is_file:
-            yield name, content, True
+            if is_file and size > _WHOLE_LIMIT:
+                yield name, content, left == wanted
+        cursor.read(-size % _BLOCK)
+        if is_file and size <= _WHOLE_LIMIT:
+            yield Members(content, [0], [size], name)
         if not is_extension:
             long_name = b""
         elif kind == ord("L"):
             long_name = content.partition(b"\0")[0]
         elif path := _POSIX_PATH.search(content):
             long_name = path[1]
+
+
+def _name(header: bytes) -> bytes:
+    name = header[:100].partition(b"\0")[0]
+    if header[345] and header[262] == 0:
+        return header[345:500].partition(b"\0")[0] + b"/" + name
+    return name
 
 
 def _size(header: bytes, count: int) -> int:
