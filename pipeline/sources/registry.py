@@ -10,12 +10,16 @@ from netstrata.pipeline.sources.ooni import Ooni
 from netstrata.pipeline.sources.rdns import ReverseDns
 from netstrata.pipeline.sources.tor.bridge_extra_infos import BridgeExtraInfos
 from netstrata.pipeline.sources.tor.bridge_statuses import BridgeStatuses
+from netstrata.pipeline.sources.tor.consensuses import Consensuses
+from netstrata.pipeline.sources.tor.relay_extra_infos import RelayExtraInfos
 from netstrata.pipeline.sources.tor.snowflakes import Snowflakes
 
 SOURCES: list[Source] = [
     BridgeExtraInfos(),
     BridgeStatuses(),
     Snowflakes(),
+    RelayExtraInfos(),
+    Consensuses(),
     Ooni(),
     ReverseDns(),
 ]

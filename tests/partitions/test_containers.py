@@ -125,7 +125,12 @@ def test_records_do_not_depend_on_where_blocks_end(size, newline):
     blocks = cut(text.replace("\n", newline).encode(), size)
     found = list(records(pieces(blocks), "extra-info"))
     body = descriptor().partition("\n")[2]
-    assert [record[2:] for record in found] == [(1, "title\n"), (3, body), (16, body), (30, body)]
+    assert [(record.line, record.text) for record in found] == [
+        (1, "title\n"),
+        (3, body),
+        (16, body),
+        (30, body),
+    ]
 
 
 @given(st.integers(0, 2**32))

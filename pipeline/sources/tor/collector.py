@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,7 +15,9 @@ from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import DamagedError, NetstrataError, NotFound
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.partitions.remote import RemoteFile, once_a_run
-from netstrata.pipeline.partitions.source import Source
+
+if TYPE_CHECKING:
+    from netstrata.pipeline.sources.tor.source import TorSource
 
 OPTION = Option(
     "collector",
@@ -47,7 +50,7 @@ class _Folder(msgspec.Struct):
     directories: list["_Folder"] = []
 
 
-def listing(url: str, source: Source) -> dict[str, list[RemoteFile]]:
+def listing(url: str, source: "TorSource") -> dict[str, list[RemoteFile]]:
     """Each month's archive and recent files."""
     base, found = http.base_url(url), defaultdict(list)
     for folders, file in _files(_index(base), ()):
@@ -94,11 +97,14 @@ def _files(folder: _Folder, above: tuple[str, ...]) -> Iterator[tuple[tuple[str,
         yield from _files(inner, (*above, inner.path))
 
 
-def _months(source: Source, folders: Sequence[str], file: _File) -> set[str]:
+def _months(source: "TorSource", folders: Sequence[str], file: _File) -> set[str]:
     if folders[:1] == ("archive",):
-        match = re.fullmatch(rf"{source.name}-({source.period_pattern})\.tar(\.\w+)?", file.path)
-        return {match[1]} if match else set()
-    is_ours = any(kind.partition(" ")[0] in (source.name, *source.aliases) for kind in file.types)
+        name = rf"{source.archive_name}-({source.period_pattern})\.tar(\.\w+)?"
+        return {match[1]} if (match := re.fullmatch(name, file.path)) else set()
+    kinds = [kind.partition(" ")[0] for kind in file.types]
+    if not kinds and file.path.endswith(f"-{source.name}"):  # BridgeDB's files have no type
+        kinds = [source.name]
+    is_ours = any(kind in (source.name, *source.aliases) for kind in kinds)
     if folders[:1] != ("recent",) or not is_ours:
         return set()
     # A recent file stands in for its last few days only. Some repeat years, which archives have.

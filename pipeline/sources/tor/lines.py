@@ -10,6 +10,10 @@ TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 COUNTRY = r"[A-Za-z0-9?]{2}"
 KEYWORD = re.compile(r"[a-z][a-z0-9-]{0,63}")
 
+# Words with hyphens between, as Tor names its lines. A name, an address or a key is none.
+_WORD = r"[a-z]{1,16}\d{0,5}"
+_SAFE_KEYWORD = re.compile(rf"{_WORD}(-{_WORD}){{1,7}}", re.ASCII)
+_KEY = re.compile(r"^ *-----BEGIN\s.*\n(?:[\w+/= ]*+\n)*+ *-----END\s.*", re.M | re.ASCII)
 _WINDOW = re.compile(rf"({TIME}) \((\d{{1,8}}) s\)", re.ASCII)
 _COUNT = re.compile(r"\d{1,15}", re.ASCII)
 
@@ -28,11 +32,27 @@ def tidy(line: str) -> tuple[str, str]:
     return (words[0].lower(), " ".join(words[1:])) if words else ("", "")
 
 
+def without_keys(text: str) -> str:
+    """With empty lines in place of certificates and signatures."""
+    return _KEY.sub(lambda key: "\n" * key[0].count("\n"), text)
+
+
+def is_safe_to_name(keyword: str) -> bool:
+    """Whether a word that we do not know may be published."""
+    return bool(_SAFE_KEYWORD.fullmatch(keyword))
+
+
 def seconds(time: str) -> int:
     try:
         return times.from_text(time)
     except ValueError:
         raise Unreadable("there is no such date or time") from None
+
+
+def time(keyword: str, text: str) -> int:
+    if not re.fullmatch(TIME, text, re.ASCII) or not 0 <= seconds(text) < 1 << 32:
+        raise Unreadable(f"{keyword}: expected YYYY-MM-DD HH:MM:SS in the years 1970 to 2105")
+    return seconds(text)
 
 
 @lru_cache(maxsize=16)  # a descriptor's lines tend to share theirs

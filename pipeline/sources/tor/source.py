@@ -3,10 +3,9 @@
 import hashlib
 import re
 import sqlite3
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -19,41 +18,13 @@ from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.core.times import MONTH_PATTERN
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.sqlite import Rows
-from netstrata.pipeline.partitions.containers import Piece, pieces
+from netstrata.pipeline.partitions.containers import Piece
 from netstrata.pipeline.partitions.remote import RemoteFile
 from netstrata.pipeline.partitions.source import Input, Parsed, Source, with_shares
 from netstrata.pipeline.sources.tor import collector
-from netstrata.pipeline.sources.tor.lines import Fault, Unreadable
+from netstrata.pipeline.sources.tor.reading import Reading
 from netstrata.pipeline.sources.tor.records import RECORD_LIMIT, Record, records
-
-_EXAMPLES = 3
-_NAMED_KEYWORDS = 100
-_HEX = re.compile(r"[0-9a-f]{20}")
-
-
-class Scanner(ABC):
-    """Reads records and holds what is distinct about them, in groups that factor separately."""
-
-    def __init__(self) -> None:
-        self.skipped: Counter[str] = Counter()
-        self.unknown_keywords: Counter[str] = Counter()
-        self.is_full = False
-
-    @abstractmethod
-    def read(self, record: str) -> Sequence[Fault]:
-        """Take in a record and return its bad lines. Raises `Unreadable` for a bad record."""
-
-    @abstractmethod
-    def drain(self) -> Iterable[tuple[str, bytes]]:
-        """Hand over and forget what is held, as the name of a group and some of its content."""
-
-    def note_unknown(self, keywords: Iterable[str]) -> None:
-        known = self.unknown_keywords
-        for keyword in keywords:
-            is_named = keyword in known or (
-                len(known) < _NAMED_KEYWORDS and not _HEX.search(keyword)
-            )
-            known[keyword if is_named else "(others)"] += 1
+from netstrata.pipeline.sources.tor.scanner import Scanner
 
 
 class TorSource(Source):
@@ -63,6 +34,11 @@ class TorSource(Source):
     record_limit = RECORD_LIMIT
     fetch_options = (collector.OPTION,)
 
+    @property
+    def archive_name(self) -> str:
+        """What CollecTor puts before the month in the name of a tarball."""
+        return self.name
+
     def is_fetched_by_default(self, options: Mapping[str, str]) -> bool:
         return True
 
@@ -71,23 +47,31 @@ class TorSource(Source):
     ) -> dict[str, list[RemoteFile]]:
         return collector.listing(options["collector"], self)
 
+    def example_inputs(self, month: str) -> str:
+        return f"{self.archive_name}-{month}.tar.xz"
+
     @abstractmethod
     def scanner(self, options: dict[str, str]) -> Scanner: ...
 
+    def refuse_unsafe(self, record: Record) -> None:
+        """Raise `Unreadable` where a record's annotations leave in doubt that it is public."""
+
     @abstractmethod
-    def factor_group(self, group: str, contents: Iterable[bytes]) -> Iterable[Rows]: ...
+    def factor_groups(
+        self, groups: Iterable[tuple[str, Iterable[bytes]]], reports: Sequence[InputReport]
+    ) -> Iterable[Rows]:
+        """The rows of the scanner's groups, which come sorted. Enters the copies in the books."""
 
     def periods(self, pieces: Iterable[Piece], file: Digest) -> dict[str, Digest]:
         hashes: dict[str, hashlib._Hash] = {}
         sizes: Counter[str] = Counter()
-        for month, (*_, text) in self._dated(
-            records(pieces, self.first_keyword, self.record_limit)
-        ):
+        found = records(pieces, self.first_keyword, self.record_limit)
+        for month, (*_, text) in self.dated(found):
             hashes.setdefault(month, hashlib.sha256()).update(text.encode("latin-1"))
             sizes[month] += len(text)
         return {month: Digest(sha.hexdigest(), sizes[month]) for month, sha in hashes.items()}
 
-    def _dated(self, found: Iterable[Record]) -> Iterator[tuple[str, Record]]:
+    def dated(self, found: Iterable[Record]) -> Iterator[tuple[str, Record]]:
         """A record with no readable month goes with its neighbour, to be rejected there."""
         line = re.compile(
             rf"^[ \t]*{self.month_keyword}[ \t]+({MONTH_PATTERN})-", re.M | re.I | re.A
@@ -95,7 +79,7 @@ class TorSource(Source):
         month, waiting = "", []
         for record in found:
             waiting.append(record)
-            if match := line.search(record[-1]):
+            if match := line.search(record.text):
                 month = match[1]
             if month:
                 yield from ((month, each) for each in waiting)
@@ -113,76 +97,61 @@ class TorSource(Source):
         target: Path,
         progress: Progress,
     ) -> Parsed:
-        scanner, parsed = self.scanner(options), Parsed([], [])
+        unusable: dict[Input, str] = {}
         with sqlite.writing(target) as stage:
-            stage.executescript(sqlite.script(__package__, "stage.sql"))
-            stage.execute("BEGIN")
-            for each, share in with_shares(inputs, progress):
-                with damaged_input(each.path):
-                    self._scan(each, scanner, stage, parsed, share)
-            stage.executemany("INSERT INTO groups VALUES (?, ?)", scanner.drain())
-            stage.execute("COMMIT")
+            while not (parsed := self._read(inputs, unusable, options, stage, progress)):
+                pass  # anew, so that nothing stays of a file that proved damaged half way
         return parsed
 
-    def _scan(
+    def _read(
         self,
-        source: Input,
-        scanner: Scanner,
+        inputs: Sequence[Input],
+        unusable: dict[Input, str],
+        options: dict[str, str],
         stage: sqlite3.Connection,
-        parsed: Parsed,
         progress: Progress,
-    ) -> None:
-        report = InputReport(source.content.sha256, source.content.size)
-        with closing(source.blocks(progress, depth=16)) as blocks:
-            found = records(pieces(blocks), self.first_keyword, self.record_limit)
-            if source.period:
-                found = (record for month, record in self._dated(found) if month == source.period)
-            for record in found:
+    ) -> Parsed | None:
+        """None once a fetched file has joined `unusable`: nobody can leave such a file out."""
+        stage.executescript(sqlite.script(__package__, "stage.sql"))
+        stage.execute("BEGIN")
+        reading, known = Reading(self, self.scanner(options), stage), len(unusable)
+        for each, share in with_shares(inputs, progress):
+            if unusable and each in unusable:
+                reading.count_unusable(each, unusable[each])
+                continue
+            with damaged_input(each.path):
                 try:
-                    faults = scanner.read(record[-1])
-                    report.records += 1
-                except Unreadable as error:
-                    faults = [(0, str(error))]
-                for offset, reason in faults:
-                    report.rejects += 1
-                    place = self._reject(stage, record, offset, reason)
-                    if len(parsed.examples) < _EXAMPLES:
-                        parsed.examples.append(f"{source.path}, {place}: {reason}")
-                if scanner.is_full:
-                    stage.executemany("INSERT INTO groups VALUES (?, ?)", scanner.drain())
-        if not report.records and not source.period:
-            first = f" ({reason})" if report.rejects else ""
-            raise DamagedError(f"it holds no usable record of {self.name}{first}")
-        report.skipped, report.unknown_keywords = (
-            dict(scanner.skipped),
-            dict(scanner.unknown_keywords),
-        )
-        scanner.skipped.clear()
-        scanner.unknown_keywords.clear()
-        parsed.reports.append(report)
-
-    def _reject(self, stage: sqlite3.Connection, record: Record, offset: int, reason: str) -> str:
-        name, member, line, text = record
-        place = f"line {line + offset}"
-        if name is not None:
-            path = name.decode("latin-1").removeprefix("./")
-            place = f"{path if self.public_name.fullmatch(path) else f'member {member}'}, {place}"
-        fingerprint = hashlib.sha256(text.encode("latin-1")).hexdigest()[:16]
-        stage.execute(
-            "INSERT OR IGNORE INTO rejects VALUES (?, ?, ?)", (place, reason, fingerprint)
-        )
-        return place
+                    reading.read(each, share)
+                except DamagedError as error:
+                    if not each.url:
+                        raise
+                    unusable[each] = str(error)
+        reading.spill()
+        stage.execute("COMMIT")
+        return reading.parsed if len(unusable) == known else None
 
     def factor(self, parsed: Path, progress: Progress) -> Iterator[Rows]:
+        raise NotImplementedError("Tor's rows come with their books, from `factor_and_count`.")
+
+    def factor_and_count(
+        self, parsed: Path, reports: Sequence[InputReport], progress: Progress
+    ) -> Iterator[Rows]:
         with sqlite.reading(parsed) as stage:
-            total = sqlite.value(stage, "SELECT count(DISTINCT name) FROM groups")
-            rows = stage.execute("SELECT name, content FROM groups ORDER BY name")
-            for done, (name, group) in enumerate(groupby(rows, itemgetter(0))):
-                yield from self.factor_group(name, map(itemgetter(1), group))
-                progress(done / total)
+            yield from self.factor_groups(_groups(stage, progress), reports)
             rejects = stage.execute("SELECT * FROM rejects")
             yield from (("rejects", some) for some in iter(partial(rejects.fetchmany, 10_000), []))
+
+    def count_stored(self, connection: sqlite3.Connection) -> int | None:
+        return int(sqlite.value(connection, f"SELECT count(*) FROM {self.rules.units}"))
 
     def span(self, connection: sqlite3.Connection) -> Span | None:
         begin, end = connection.execute("SELECT min(begin), max(end) FROM intervals").fetchone()
         return Span(begin, end) if begin else None
+
+
+def _groups(stage: sqlite3.Connection, progress: Progress) -> Iterator[tuple[str, Iterable[bytes]]]:
+    total = sqlite.value(stage, "SELECT count(DISTINCT name) FROM groups")
+    rows = stage.execute("SELECT name, content FROM groups ORDER BY name")
+    for done, (name, group) in enumerate(groupby(rows, itemgetter(0))):
+        yield name, map(itemgetter(1), group)
+        progress(done / total)

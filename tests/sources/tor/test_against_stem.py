@@ -14,8 +14,8 @@ from stem.descriptor.extrainfo_descriptor import BridgeExtraInfoDescriptor
 
 from netstrata.pipeline.demo import descriptors
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.sources.tor.bridge_extra_infos import scanner
-from netstrata.pipeline.sources.tor.bridge_extra_infos.second_opinion import (
+from netstrata.pipeline.sources.tor.extra_infos import scanner
+from netstrata.pipeline.sources.tor.extra_infos.second_opinion import (
     agree,
     claims,
     stored_values,

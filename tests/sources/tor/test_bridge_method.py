@@ -2,7 +2,6 @@
 
 import pytest
 
-from netstrata.pipeline.sources.tor.bridge_extra_infos import ids
 from tests.helpers.samples import BRIDGES, FINGERPRINT, descriptor, loose
 from tests.helpers.support import content, manifest, query
 
@@ -172,17 +171,6 @@ def test_overlapping_intervals_and_other_instances_are_all_kept(build_copies):
 def test_a_descriptor_that_wins_nothing_has_no_row(build_copies):
     build_copies(descriptor(), descriptor(published="2022-10-10 21:00:00"))
     assert rows("descriptors", "published") == [("2022-10-10 21:00:00",)]
-
-
-@pytest.mark.parametrize("inputs", [["both"], ["one", "two"]])
-def test_an_id_collision_is_an_error(cli, monkeypatch, inputs):
-    monkeypatch.setattr(ids, "instance_hash", lambda *_: 1)
-    one = descriptor()
-    two = descriptor(extra_info=f"other {FINGERPRINT}", published="2022-10-10 19:00:00")
-    loose("one", one), loose("two", two), loose("both", one, two)
-    for earlier in inputs[:-1]:
-        cli("build", earlier)
-    assert "same id" in cli("build", inputs[-1], status=1).stderr
 
 
 def test_unknown_keywords_are_counted(build):

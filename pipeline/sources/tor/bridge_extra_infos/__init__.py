@@ -1,29 +1,24 @@
 """Tor bridges' extra-info descriptors, as CollecTor sanitises them."""
 
 import re
-import sqlite3
-from collections.abc import Iterable
 
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.database.merge.units import MergeRules
-from netstrata.pipeline.database.sqlite import Rows
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.sources.tor import bridges
-from netstrata.pipeline.sources.tor.bridge_extra_infos import samples
-from netstrata.pipeline.sources.tor.bridge_extra_infos.factor import instance_rows
-from netstrata.pipeline.sources.tor.bridge_extra_infos.frame import NOT_SANITISED
-from netstrata.pipeline.sources.tor.bridge_extra_infos.scanner import BridgeScanner
-from netstrata.pipeline.sources.tor.source import Scanner, TorSource
+from netstrata.pipeline.sources.tor.extra_infos import ExtraInfoSource, has_line, statements
+from netstrata.pipeline.sources.tor.extra_infos.dialect import Dialect
+
+_DIGEST = r"[0-9A-Fa-f]{40}"
 
 
-class BridgeExtraInfos(TorSource):
+class BridgeExtraInfos(ExtraInfoSource):
     name = "bridge-extra-infos"
     aliases = ("bridge-extra-info",)
     options = (
         Option(
             "bridges",
             "WHICH",
-            "all, snowflake, a group from the configuration, or hashed fingerprints.",
+            "all, snowflake, a group from the configuration, fingerprints or nicknames.",
             bridges.ALL,
             spelt=lambda text: bridges.select(text, {}),
             shown=bridges.describe,
@@ -31,50 +26,42 @@ class BridgeExtraInfos(TorSource):
             narrows=True,
         ),
     )
-    first_keyword = "extra-info"
-    month_keyword = "published"
     public_name = re.compile(
         r"bridge-extra-infos-\d{4}-\d\d(\.tar(\.\w{2,3})?|/\w/\w/[0-9a-f]{40})"
         r"|\d{4}(-\d\d){5}-extra-infos"
     )
     tables = sqlite.script(__name__, "tables.sql")
-    indexes = sqlite.script(__name__, "indexes.sql")
-    cross_check_imports = (f"{__name__}.second_opinion",)
-    rules = MergeRules(
-        units="intervals",
-        identity="type, begin, end, (SELECT hex(fingerprint) || nickname"
-        " FROM main.descriptors WHERE descriptors.id = descriptor)",
-        rank="precedence, descriptor",  # one instance's descriptor ids rise with `published`
-        tidy="DELETE FROM descriptors WHERE id NOT IN (SELECT descriptor FROM intervals);"
-        + samples.TRIM,
+    dialect = Dialect(
+        noun="bridge",
+        annotation="bridge-extra-info",
+        kinds=(
+            statements.BRIDGE_REQUESTS,
+            statements.BRIDGE_ADDRESSES,
+            *map(statements.history, statements.HISTORIES),
+        ),
+        has_nicknames=True,
+        identity=r"(?:master-key-ed25519 [!-~]*+\n)?",
+        tail=rf"(?:\nrouter-digest-sha256 [!-~]*+)?\nrouter-digest {_DIGEST}\n?",
+        tail_start="\nrouter-digest",
+        tail_length=130,
+        last_keyword="router-digest",
+        last_form=(_DIGEST, "40 hex digits"),
+        foreign_keyword="router-signature",
+        foreign="a relay's descriptor or an unsanitised one, and only CollecTor's bridge "
+        "descriptors, whose fingerprints are hashed, are safe to store as a bridge's",
     )
 
     def recognises(self, start: str) -> bool:
-        return bool(
-            re.search(r"^@type bridge-extra-info ", start, re.M)
-            or (_has("extra-info", start) and _has("router-digest", start))
+        return self.is_annotated(start) or (
+            has_line("extra-info", start) and has_line("router-digest", start)
         )
 
     def objection(self, start: str) -> str | None:
-        if not _has("extra-info", start):
+        if not has_line("extra-info", start):
             return None
-        if _has("router-signature", start):
-            return f"it is {NOT_SANITISED}"
+        if has_line("router-signature", start):
+            return (
+                f"it is {self.dialect.foreign}. If you know that it is a relay's, pass "
+                "--source relay-extra-infos"
+            )
         return "it is cut short: its descriptor has no router-digest line"
-
-    def scanner(self, options: dict[str, str]) -> Scanner:
-        return BridgeScanner(options["bridges"])
-
-    def factor_group(self, group: str, contents: Iterable[bytes]) -> Iterable[Rows]:
-        return samples.rows(contents) if group == samples.GROUP else instance_rows(group, contents)
-
-    def cross_check(self, connection: sqlite3.Connection) -> tuple[int, int]:
-        from netstrata.pipeline.sources.tor.bridge_extra_infos.second_opinion import (
-            check_samples,  # loads stem
-        )
-
-        return check_samples(connection)
-
-
-def _has(keyword: str, text: str) -> bool:
-    return bool(re.search(rf"^{keyword}\s", text, re.M))

@@ -5,7 +5,7 @@ each change at their own time of day, and now and then it restates a history.
 """
 
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from math import ceil
 from random import Random
@@ -33,10 +33,16 @@ def descriptors(
     Two Snowflake bridges with `instances` processes each come on top of `bridges` ordinary ones.
     Histories have `step` seconds a value.
     """
-    everyone = [_Bridge(*each, step, seed, story) for each in population(bridges, instances, seed)]
-    for digest, parts in sorted(entry for bridge in everyone for entry in bridge.publish(month)):
-        name = f"bridge-extra-infos-{month}/{digest[0]}/{digest[1]}/{digest}"
-        yield name, "".join(parts).encode()
+    everyone = population(bridges, instances, seed)
+    made_up = (MadeUpBridge(*each, step, seed, story) for each in everyone)
+    return by_digest("bridge-extra-infos", month, made_up)
+
+
+def by_digest(
+    stem: str, month: str, everyone: Iterable["MadeUpBridge"]
+) -> Iterator[tuple[str, bytes]]:
+    for digest, parts in sorted(entry for each in everyone for entry in each.publish(month)):
+        yield f"{stem}-{month}/{digest[0]}/{digest[1]}/{digest}", "".join(parts).encode()
 
 
 def population(bridges: int, instances: int, seed: int) -> list[tuple[str, str, str, float]]:
@@ -54,7 +60,9 @@ def population(bridges: int, instances: int, seed: int) -> list[tuple[str, str, 
     return everyone
 
 
-class _Bridge:
+class MadeUpBridge:
+    hours_apart = (2, 4)  # its descriptors
+
     def __init__(
         self,
         nickname: str,
@@ -66,12 +74,14 @@ class _Bridge:
         story: Story,
     ) -> None:
         self.name, self.story = f"{nickname} {fingerprint}", story
-        self.transport, self.requests, self.step, self.seed = transport, requests, step, seed
+        self.transport, self.step, self.seed = transport, step, seed
+        self.requests = requests * (story.crowd if transport == "obfs4" else 1)
         random = self.dice("identity")
         self.head = (
             f"@type bridge-extra-info 1.3\nextra-info {self.name}\n"
             f"master-key-ed25519 {_key(random)}\n"
         )
+        self.offer = f"transport {transport}\n"
         geoip = Random(random.randrange(12))
         self.geoip = "".join(
             f"{keyword}-db-digest {geoip.randbytes(20).hex().upper()}\n"
@@ -100,17 +110,20 @@ class _Bridge:
             digest = random.randbytes(20).hex()
             parts = (
                 self.head,
-                f"published {to_text(now)}\ntransport {self.transport}\n",
+                f"published {to_text(now)}\n{self.offer}",
                 history("", end, restarts),
                 history("ipv6-", end, 0),
                 history("dirreq-", now - (now - self.dirreq_phase) % self.step, restarts),
                 self.geoip,
                 statistics(now - (now - self.ips_lag - self.stats_phase) % DAY - self.ips_lag),
-                f"router-digest-sha256 {_key(random)}\nrouter-digest {digest.upper()}\n",
+                self.tail(random, digest),
             )
             if not self.story.loses(self.name, now):
                 yield digest, parts
-            now += random.randrange(2 * 3600, 4 * 3600)
+            now += random.randrange(*(3600 * hours for hours in self.hours_apart))
+
+    def tail(self, random: Random, digest: str) -> str:
+        return f"router-digest-sha256 {_key(random)}\nrouter-digest {digest.upper()}\n"
 
     def traffic(self, end: int) -> float:
         return (self.requests + 0.2) * self.step * self.dice("bytes", end).uniform(0.5, 1.5)

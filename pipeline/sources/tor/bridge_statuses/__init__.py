@@ -2,16 +2,17 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from netstrata.pipeline.core.manifest import Span
+from netstrata.pipeline.core.manifest import InputReport, Span
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.merge.units import MergeRules
 from netstrata.pipeline.database.sqlite import Rows
 from netstrata.pipeline.sources.tor import bridges
-from netstrata.pipeline.sources.tor.bridge_statuses.factor import day_rows
+from netstrata.pipeline.sources.tor.bridge_statuses import factor
 from netstrata.pipeline.sources.tor.bridge_statuses.scanner import StatusScanner
-from netstrata.pipeline.sources.tor.source import Scanner, TorSource
+from netstrata.pipeline.sources.tor.scanner import Scanner
+from netstrata.pipeline.sources.tor.source import TorSource
 
 
 class BridgeStatuses(TorSource):
@@ -49,8 +50,10 @@ class BridgeStatuses(TorSource):
     def scanner(self, options: dict[str, str]) -> Scanner:
         return StatusScanner()
 
-    def factor_group(self, group: str, contents: Iterable[bytes]) -> Iterable[Rows]:
-        return day_rows(group, contents)
+    def factor_groups(
+        self, groups: Iterable[tuple[str, Iterable[bytes]]], reports: Sequence[InputReport]
+    ) -> Iterable[Rows]:
+        return factor.rows(groups, reports)
 
     def span(self, connection: sqlite3.Connection) -> Span | None:
         begin, end = connection.execute(

@@ -1,14 +1,16 @@
 """The Snowflake broker's daily statistics: proxies, client polls and matches."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from netstrata.pipeline.core.manifest import InputReport
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.merge.units import MergeRules
 from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.sources.tor.scanner import Scanner
 from netstrata.pipeline.sources.tor.snowflakes.factor import window_rows
 from netstrata.pipeline.sources.tor.snowflakes.scanner import FIRST_KEYWORD, BrokerScanner
-from netstrata.pipeline.sources.tor.source import Scanner, TorSource
+from netstrata.pipeline.sources.tor.source import TorSource
 
 
 class Snowflakes(TorSource):
@@ -28,5 +30,7 @@ class Snowflakes(TorSource):
     def scanner(self, options: dict[str, str]) -> Scanner:
         return BrokerScanner()
 
-    def factor_group(self, group: str, contents: Iterable[bytes]) -> Iterable[Rows]:
-        return window_rows(contents)
+    def factor_groups(
+        self, groups: Iterable[tuple[str, Iterable[bytes]]], reports: Sequence[InputReport]
+    ) -> Iterable[Rows]:
+        return (rows for _, contents in groups for rows in window_rows(contents, reports))

@@ -1,12 +1,15 @@
 """From the copies of a broker window to its rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 
+from netstrata.pipeline.core.manifest import InputReport
 from netstrata.pipeline.core.times import to_text
 from netstrata.pipeline.database.merge.units import content_order
 from netstrata.pipeline.database.sqlite import Row, Rows
+from netstrata.pipeline.sources.tor.scanner import best_copy
 from netstrata.pipeline.sources.tor.snowflakes.scanner import METHODS, Window
 
 _MATCH_KEYWORDS = (
@@ -17,18 +20,21 @@ _MATCH_KEYWORDS = (
     "client-denied-count",
 )
 _TOTAL = "snowflake-ips-total"
+_decode = msgspec.msgpack.Decoder(Window).decode
 
 
-def window_rows(contents: Iterable[bytes]) -> Iterator[Rows]:
-    copies = [msgspec.msgpack.decode(content, type=Window) for content in set(contents)]
-    if len(copies) > 1:
-        copies.sort(key=lambda copy: (_precedence(copy), content_order(_parts(copy))))
-    window = copies[-1]
+def window_rows(contents: Iterable[bytes], reports: Sequence[InputReport]) -> Iterator[Rows]:
+    window = _decode(best_copy(contents, reports, _rank))
     interval = window.end * 10**8 + window.length
     begin, end = to_text(window.end - window.length), to_text(window.end)
     yield "intervals", [(interval, "snowflake-stats", begin, end, _precedence(window))]
     for table, rows in _parts(window).items():
         yield table, [(*row, interval) for row in rows]
+
+
+def _rank(content: bytes) -> tuple[int, list[Any]]:
+    window = _decode(content)
+    return _precedence(window), content_order(_parts(window))
 
 
 def _precedence(window: Window) -> int:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
 from netstrata.pipeline.sources.tor import lines
 from netstrata.pipeline.sources.tor.lines import COUNTRY, KEYWORD, Breakdown, Fault, Unreadable
-from netstrata.pipeline.sources.tor.source import Scanner
+from netstrata.pipeline.sources.tor.scanner import Scanner
 
 FIRST_KEYWORD = "snowflake-stats-end"
 METHODS = ("http", "ampcache", "sqs")
@@ -35,26 +35,21 @@ class Window(msgspec.Struct):
 class BrokerScanner(Scanner):
     def __init__(self) -> None:
         super().__init__()
-        self._windows: list[tuple[str, bytes]] = []
-        self._seen: dict[str, tuple[list[Fault], list[str]]] = {}
+        self._seen: dict[str, tuple[str, bytes, list[Fault], list[str]]] = {}
         self._held = 0
 
     def read(self, record: str) -> Sequence[Fault]:
         if record not in self._seen:
+            if self._held > _MEMORY_LIMIT:
+                self._seen, self._held = {}, 0
             window, faults, unknown = _read_window(record)
-            self._windows.append(
-                (f"{window.end:011} {window.length}", msgspec.msgpack.encode(window))
-            )
-            self._seen[record] = faults, unknown
+            content = msgspec.msgpack.encode(window, order="deterministic")
+            self._seen[record] = f"{window.end:011} {window.length}", content, faults, unknown
             self._held += 2 * len(record) + 500
-            self.is_full = self._held > _MEMORY_LIMIT
-        faults, unknown = self._seen[record]
+        group, content, faults, unknown = self._seen[record]
+        self.keep(group, content)
         self.note_unknown(unknown)
         return faults
-
-    def drain(self) -> Iterator[tuple[str, bytes]]:
-        yield from self._windows
-        self._windows, self._seen, self._held, self.is_full = [], {}, 0, False
 
 
 def _read_window(record: str) -> tuple[Window, list[Fault], list[str]]:
@@ -74,9 +69,10 @@ def _read_window(record: str) -> tuple[Window, list[Fault], list[str]]:
         if not KEYWORD.fullmatch(keyword):
             faults.append((number, "the line does not start with a keyword"))
             continue
-        if not _KNOWN.fullmatch(keyword):
+        is_safe = lines.is_safe_to_name(keyword)  # a part of it may become a row's key
+        if not (is_safe and _KNOWN.fullmatch(keyword)):
             unknown.append(keyword)
-            if not (_COUNTER.fullmatch(keyword) and rest.isdigit()):
+            if not (is_safe and _COUNTER.fullmatch(keyword) and rest.isdigit()):
                 continue
         try:
             if times[keyword] > 1:

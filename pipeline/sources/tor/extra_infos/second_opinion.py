@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 from stem.descriptor.extrainfo_descriptor import BridgeExtraInfoDescriptor
 
 from netstrata.pipeline.database.checks import Mismatch
-from netstrata.pipeline.sources.tor.bridge_extra_infos.samples import WITHHELD
+from netstrata.pipeline.sources.tor.extra_infos.samples import WITHHELD
 
 _STORED = """
     SELECT type, begin, end, intervals.id, precedence, published
     FROM descriptors JOIN intervals ON descriptor = descriptors.id
-    WHERE fingerprint = ? AND nickname = ?
+    WHERE fingerprint = ? AND {nickname} = ?
 """
 _VALUES = {
     "dir_reqs": "SELECT '', reqs FROM dir_reqs",
@@ -28,6 +28,7 @@ _VALUES = {
     "transport_ips": "SELECT transport, ips FROM transport_ips",
     "bw_history": "SELECT type, bytes FROM bw_history",
 }
+_OF_RELAYS = ("dir_reqs", "country_reqs", "bw_history")
 
 Values = dict[str, dict[str, float]]  # by table, then by the row's key
 
@@ -43,7 +44,7 @@ class Claim(NamedTuple):
 Tied = dict[str, list[Claim]]  # by `published`, which several descriptors may share
 
 
-def check_samples(connection: sqlite3.Connection) -> tuple[int, int]:
+def check_samples(connection: sqlite3.Connection, of_bridges: bool) -> tuple[int, int]:
     by_instance: dict[tuple[str, str], Tied] = defaultdict(lambda: defaultdict(list))
     texts = connection.execute(
         "SELECT lines FROM samples WHERE draw NOT IN (SELECT draw FROM samples WHERE lines = ?)",
@@ -53,33 +54,37 @@ def check_samples(connection: sqlite3.Connection) -> tuple[int, int]:
         descriptor = BridgeExtraInfoDescriptor(text.encode(), validate=False)
         if not (descriptor.fingerprint and descriptor.published):
             raise Mismatch("stem cannot read one of its sampled descriptors")
-        instance = descriptor.fingerprint.upper(), descriptor.nickname
-        by_instance[instance][str(descriptor.published)] += claims(descriptor)
+        instance = descriptor.fingerprint.upper(), descriptor.nickname if of_bridges else ""
+        by_instance[instance][str(descriptor.published)] += claims(descriptor, of_bridges)
     return len(texts), sum(_check(connection, *key, tied) for key, tied in by_instance.items())
 
 
 def _check(connection: sqlite3.Connection, fingerprint: str, nickname: str, tied: Tied) -> int:
     """Each claim must be stored, or beaten by a better one. Returns the values compared."""
-    rows = connection.execute(_STORED, (bytes.fromhex(fingerprint), nickname))
+    query = _STORED.format(nickname="nickname" if nickname else "''")
+    rows = connection.execute(query, (bytes.fromhex(fingerprint), nickname))
     stored = {row[:3]: row[3:] for row in rows}
     compared = 0
     for published, claim in ((time, each) for time in tied for each in tied[time]):
-        about = "{} from {} to {}".format(*claim.interval) + f" of {nickname} {fingerprint}"
+        about = (
+            "{} from {} to {}".format(*claim.interval) + f" of {fingerprint} {nickname}".rstrip()
+        )
         rank, made = (claim.precedence, published), tied[published]
         if claim.interval not in stored or stored[claim.interval][1:] < rank:
             raise Mismatch(f"it lacks the {about}, published {published}, that stem reads")
         if stored[claim.interval][1:] == rank:
-            values = stored_values(connection, stored[claim.interval][0])
+            values = stored_values(connection, stored[claim.interval][0], bool(nickname))
             if not any(c.interval == claim.interval and agree(c.values, values) for c in made):
                 raise Mismatch(f"it has {values} for the {about}, where stem reads {claim.values}")
             compared += sum(map(len, values.values()))
     return compared
 
 
-def stored_values(connection: sqlite3.Connection, interval: int) -> Values:
+def stored_values(connection: sqlite3.Connection, interval: int, of_bridges: bool = True) -> Values:
     return {
         table: rows
         for table, query in _VALUES.items()
+        if of_bridges or table in _OF_RELAYS
         if (rows := dict(connection.execute(f"{query} WHERE interval = ?", (interval,))))
     }
 
@@ -92,14 +97,14 @@ def agree(ours: Values, theirs: Values) -> bool:
     )
 
 
-def claims(descriptor: Any) -> Iterator[Claim]:
+def claims(descriptor: Any, of_bridges: bool = True) -> Iterator[Claim]:
     def is_fresh(end: datetime | None) -> bool:
         return end is not None and descriptor.published - end <= timedelta(days=7)
 
     def interval(name: str, end: datetime, length: int) -> tuple[str, str, str]:
         return name, str(end - timedelta(seconds=length)), str(end)
 
-    for direction in ("read", "write", "dirreq-read", "dirreq-write"):
+    for direction in ("dirreq-write", *(("read", "write", "dirreq-read") if of_bridges else ())):
         field = direction.replace("dirreq-", "dir_") + "_history_"
         end, step, values = (getattr(descriptor, field + x) for x in ("end", "interval", "values"))
         for back, value in enumerate(reversed(values or []) if is_fresh(end) else []):
@@ -124,6 +129,7 @@ def claims(descriptor: Any) -> Iterator[Claim]:
             "transport_reqs": _share(requests, transports, "<OR>"),
             "version_reqs": _share(requests, _lower(descriptor.ip_versions), "v4"),
         }
+        values = {table: values[table] for table in values if of_bridges or table in _OF_RELAYS}
         yield Claim(interval("dirreq-stats", end, length), int(transports is not None), values)
 
 

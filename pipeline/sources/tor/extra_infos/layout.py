@@ -7,17 +7,13 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from netstrata.pipeline.sources.tor.bridge_extra_infos import frame
-from netstrata.pipeline.sources.tor.bridge_extra_infos.statements import (
-    KINDS,
-    READ,
-    SET_ASIDE,
-    Kind,
-)
+from netstrata.pipeline.sources.tor.extra_infos import frame
+from netstrata.pipeline.sources.tor.extra_infos.dialect import Dialect
+from netstrata.pipeline.sources.tor.extra_infos.statements import READ, SET_ASIDE, Kind
 from netstrata.pipeline.sources.tor.lines import KEYWORD, Fault
 
 # In Tor's directory specification or added by CollecTor, and of no use for the tables.
-_PASSED_OVER = frozenset(
+_KNOWN = READ | frozenset(
     """
     bridge-stats-start cell-circuits-per-decile cell-processed-cells cell-queued-cells
     cell-stats-end cell-time-in-queue conn-bi-direct dirreq-v2-direct-dl dirreq-v2-ips
@@ -27,8 +23,8 @@ _PASSED_OVER = frozenset(
     geoip-client-origins geoip-db-digest geoip-start-time geoip6-db-digest hidserv-dir-onions-seen
     hidserv-dir-v3-onions-seen hidserv-rend-relayed-cells hidserv-rend-v3-relayed-cells
     hidserv-stats-end hidserv-v3-stats-end ipv6-conn-bi-direct ipv6-read-history ipv6-write-history
-    master-key-ed25519 overload-fd-exhausted overload-ratelimits padding-counts
-    router-digest-sha256 transport transport-info
+    identity-ed25519 master-key-ed25519 overload-fd-exhausted overload-ratelimits padding-counts
+    router-digest-sha256 router-sig-ed25519 transport transport-info
     """.split()  # noqa: SIM905
 )
 
@@ -49,30 +45,30 @@ class Layout:
     is_tidy: bool  # nothing that `frame.any_order` would read differently
 
 
-def layout_of(lines: list[str], guess: Layout | None) -> Layout:
+def layout_of(dialect: Dialect, lines: list[str], guess: Layout | None) -> Layout:
     """Checking a guess is several times as fast as taking the lines apart."""
     if guess and len(lines) == len(guess.starts) and all(map(str.startswith, lines, guess.starts)):
         return guess
-    return _layout(tuple([line.partition(" ")[0] for line in lines]))
+    return _layout(dialect, tuple([line.partition(" ")[0] for line in lines]))
 
 
 @lru_cache(maxsize=1024)
-def _layout(keywords: tuple[str, ...]) -> Layout:
+def _layout(dialect: Dialect, keywords: tuple[str, ...]) -> Layout:
     times = Counter(keywords)
     places = {word: line if times[word] == 1 else _REPEATED for line, word in enumerate(keywords)}
     kinds: list[_Placed] = []
-    for kind in KINDS:
+    for kind in dialect.kinds:
         if any(word in places for word in kind.keywords):
             lines = [places.get(word, _ABSENT) for word in kind.keywords]
             kinds.append((kind, lines, itemgetter(*lines)))
 
     unknown, faults = [], []
     for line, word in enumerate(keywords):
-        if word in READ:
+        if word in dialect.keywords:
             if times[word] > 1:
                 faults.append((line, f"{word}: the line may appear only once"))
         elif KEYWORD.fullmatch(word):
-            if word not in _PASSED_OVER:
+            if word not in _KNOWN:
                 unknown.append(word)
         elif word:
             faults.append((line, "the line does not start with a keyword"))

@@ -6,12 +6,10 @@ sample is the same however the input is split or ordered, and ties are drawn tog
 
 from collections import defaultdict
 from collections.abc import Iterable
-from zlib import crc32
 
 import msgspec
 
 from netstrata.pipeline.database.sqlite import Rows
-from netstrata.pipeline.sources.tor.bridge_extra_infos.statements import READ
 from netstrata.pipeline.sources.tor.lines import tidy
 
 SIZE = 512
@@ -23,29 +21,31 @@ TRIM = f"""
 # Stands for a descriptor with a bad line. Its text must not be published, and it may win a tie.
 WITHHELD = ""
 
-# Only lines whose form was checked: any other could hold an address.
-_KEPT = READ | {"extra-info", "published"}
-
 _Drawn = dict[int, set[str]]
 
 
 class Sampler:
-    def __init__(self) -> None:
+    def __init__(self, keywords: frozenset[str]) -> None:
+        """`keywords` are of the lines whose form is checked. Any other could hold an address."""
+        self.highest = 1 << 32  # no higher draw can stay
+        self._kept = keywords | {"extra-info", "published"}
         self._drawn: _Drawn = defaultdict(set)
-        self._highest = 1 << 32
 
-    def offer(self, instance: int, published: str, record: str, has_bad_line: bool) -> None:
-        draw = crc32(published.encode(), instance)
-        if draw <= self._highest:
-            self._drawn[draw].add(WITHHELD if has_bad_line else record)
+    def offer(self, draw: int, record: str) -> None:
+        if draw <= self.highest:
+            self._drawn[draw].add(record)
             if len(self._drawn) >= 2 * SIZE:
                 self._drawn = defaultdict(set, _lowest(self._drawn))
-                self._highest = max(self._drawn)
+                self.highest = max(self._drawn)
 
     def drain(self) -> bytes:
-        drawn = {draw: set(map(_kept_lines, texts)) for draw, texts in _lowest(self._drawn).items()}
+        lowest = _lowest(self._drawn)
         self._drawn.clear()
-        return msgspec.msgpack.encode(drawn)
+        return msgspec.msgpack.encode({n: set(map(self._kept_lines, lowest[n])) for n in lowest})
+
+    def _kept_lines(self, record: str) -> str:
+        lines = map(tidy, record.split("\n"))
+        return "".join(f"{keyword} {rest}\n" for keyword, rest in lines if keyword in self._kept)
 
 
 def rows(contents: Iterable[bytes]) -> list[Rows]:
@@ -59,8 +59,3 @@ def rows(contents: Iterable[bytes]) -> list[Rows]:
 
 def _lowest(drawn: _Drawn) -> _Drawn:
     return {draw: drawn[draw] for draw in sorted(drawn)[:SIZE]}
-
-
-def _kept_lines(record: str) -> str:
-    lines = map(tidy, record.split("\n"))
-    return "".join(f"{keyword} {rest}\n" for keyword, rest in lines if keyword in _KEPT)

@@ -1,0 +1,63 @@
+"""Extra-info descriptors, in which bridges and relays report their statistics."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Sequence
+
+from netstrata.pipeline.core.manifest import InputReport
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.merge.units import MergeRules
+from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.sources.tor import bridges
+from netstrata.pipeline.sources.tor.extra_infos import factor, renumbering, samples
+from netstrata.pipeline.sources.tor.extra_infos.dialect import Dialect
+from netstrata.pipeline.sources.tor.extra_infos.scanner import DescriptorScanner
+from netstrata.pipeline.sources.tor.scanner import Scanner
+from netstrata.pipeline.sources.tor.source import TorSource
+
+
+class ExtraInfoSource(TorSource):
+    dialect: Dialect
+    first_keyword = "extra-info"
+    month_keyword = "published"
+    indexes = sqlite.script(__name__, "indexes.sql")
+    cross_check_imports = (f"{__name__}.second_opinion",)
+
+    def __init__(self) -> None:
+        self._nickname = "nickname" if self.dialect.has_nicknames else "''"
+        self.rules = MergeRules(
+            units="intervals",
+            identity=f"type, begin, end, (SELECT hex(fingerprint) || {self._nickname}"
+            " FROM main.descriptors WHERE descriptors.id = descriptor)",
+            rank="precedence, descriptor & 2147483647",  # those bits are its `published`
+            tidy="DELETE FROM main.descriptors"
+            f" WHERE id NOT IN (SELECT descriptor FROM main.intervals); {samples.TRIM}",
+        )
+
+    def is_annotated(self, start: str) -> bool:
+        return has_line(f"@type {self.dialect.annotation}", start)
+
+    def scanner(self, options: dict[str, str]) -> Scanner:
+        return DescriptorScanner(self.dialect, options.get("bridges", bridges.ALL))
+
+    def factor_groups(
+        self, groups: Iterable[tuple[str, Iterable[bytes]]], reports: Sequence[InputReport]
+    ) -> Iterable[Rows]:
+        return factor.rows(groups, reports)
+
+    def count_stored(self, connection: sqlite3.Connection) -> int | None:
+        return None
+
+    def add_rows(self, connection: sqlite3.Connection) -> None:
+        renumbering.add_rows(connection, self.rules, self._nickname)
+
+    def cross_check(self, connection: sqlite3.Connection) -> tuple[int, int]:
+        from netstrata.pipeline.sources.tor.extra_infos.second_opinion import (
+            check_samples,  # loads stem
+        )
+
+        return check_samples(connection, of_bridges=self.dialect.has_nicknames)
+
+
+def has_line(keyword: str, text: str) -> bool:
+    return bool(re.search(rf"^{keyword}\s", text, re.M))

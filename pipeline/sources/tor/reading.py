@@ -1,0 +1,106 @@
+"""Feeding a partition's inputs to a scanner, and staging what it holds."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from operator import sub
+from typing import TYPE_CHECKING
+
+from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.core.manifest import Books, InputReport
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.partitions.containers import Members, parts, pieces
+from netstrata.pipeline.partitions.source import Input, Parsed
+from netstrata.pipeline.sources.tor.lines import Unreadable
+from netstrata.pipeline.sources.tor.records import Cutter, Record, records
+from netstrata.pipeline.sources.tor.scanner import Scanner
+
+if TYPE_CHECKING:
+    from netstrata.pipeline.sources.tor.source import TorSource
+
+_EXAMPLES = 3
+
+
+class Reading:
+    def __init__(self, source: "TorSource", scanner: Scanner, stage: sqlite3.Connection) -> None:
+        self.parsed = Parsed([], [])
+        self._source, self._scanner, self._stage = source, scanner, stage
+
+    def read(self, given: Input, progress: Progress) -> None:
+        """Raises `DamagedError`, after which this reading holds a part of the input."""
+        books, reason = Books(), ""
+        report = InputReport(given.content.sha256, given.content.size, books)
+        with closing(given.blocks(progress, depth=16)) as blocks:
+            for record in self._records(given, blocks, books):
+                books.read += 1
+                try:
+                    self._source.refuse_unsafe(record)
+                    faults = self._scanner.read(record.text)
+                except Unreadable as error:
+                    books.rejected += 1
+                    faults = [(0, str(error))]
+                for offset, reason in faults:
+                    report.rejects += 1
+                    digest = hashlib.sha256(record.text.encode("latin-1")).hexdigest()
+                    self._reject(given, self._place(record, offset), reason, digest)
+                self._spill_if_full()
+        report.records = books.read - books.rejected
+        if books.read and not report.records and not given.period:
+            raise DamagedError(f"it holds no usable record of {self._source.name} ({reason})")
+        if not books.read:  # CollecTor packs a month before it has any data
+            books.read = self._scanner.skipped_records["empty_file"] = 1
+        self._finish(report)
+
+    def count_unusable(self, given: Input, reason: str) -> None:
+        """Enter a whole file as one rejected record."""
+        content = given.content
+        self._reject(given, "the whole file", reason, content.sha256)
+        self._finish(InputReport(content.sha256, content.size, Books(1, rejected=1), rejects=1))
+
+    def spill(self) -> None:
+        self._stage.executemany("INSERT INTO groups VALUES (?, ?)", self._scanner.drain())
+
+    def _spill_if_full(self) -> None:
+        if self._scanner.is_full:
+            self.spill()
+
+    def _finish(self, report: InputReport) -> None:
+        self._scanner.finish_input(report)
+        self.parsed.reports.append(report)
+
+    def _records(self, given: Input, blocks: Iterable[bytes], books: Books) -> Iterator[Record]:
+        """Those that the scanner does not take straight from the archive."""
+        keyword, limit = self._source.first_keyword, self._source.record_limit
+        if given.period:
+            dated = self._source.dated(records(pieces(blocks), keyword, limit))
+            yield from (record for month, record in dated if month == given.period)
+            return
+        cutter = Cutter(keyword, limit)
+        for part in parts(blocks):
+            if not isinstance(part, Members):
+                yield from cutter.cut(part)
+                continue
+            first, count = cutter.member, len(part.starts)
+            is_oversized = max(map(sub, part.ends, part.starts)) > limit
+            left = range(count) if is_oversized else self._scanner.read_usual(part)
+            books.read += count - len(left)
+            for number in left:
+                cutter.member = first + number
+                yield from cutter.cut(part.piece(number))
+            cutter.member = first + count
+            self._spill_if_full()
+
+    def _place(self, record: Record, offset: int) -> str:
+        line = f"line {record.line + offset}"
+        if record.name is None:
+            return line
+        path = record.name.decode("latin-1").removeprefix("./")
+        is_public = self._source.public_name.fullmatch(path)
+        return f"{path if is_public else f'member {record.member}'}, {line}"
+
+    def _reject(self, given: Input, place: str, reason: str, sha256: str) -> None:
+        row = (place, reason, sha256[:16])
+        self._stage.execute("INSERT OR IGNORE INTO rejects VALUES (?, ?, ?)", row)
+        if len(self.parsed.examples) < _EXAMPLES:
+            self.parsed.examples.append(f"{given.url or given.path}, {place}: {reason}")
