@@ -189,3 +189,24 @@ def test_the_real_index(real, web):
 def test_cron_can_name_months_by_the_clock():
     months = month_range("previous..current")
     assert (len(months), months[-1]) == (2, f"{datetime.now(UTC):%Y-%m}")
+
+
+def test_a_dry_run_lists_what_a_real_one_fetches(cli, fetch, collector):
+    size = Path(ARCHIVE).stat().st_size
+    listed = json.loads(fetch("--dry-run", "--json", "--to", "store").stdout)["downloads"]
+    assert listed == {f"{collector.url}/archive/snowflakes/{BROKER}.tar.xz": size}
+    assert (collector.count("tar.xz"), outputs(), outputs("store")) == (0, [], [])
+    assert fetch("--to", "store").stderr.startswith(f"Fetching 1 file, {size / 1000:.0f} kB.")
+    assert "would fetch nothing" in fetch("--dry-run", "--to", "store").stderr
+    assert ".sql.zst" in cli("pull", "store", "--data", "other", "--dry-run").stdout
+    assert not Path("other").exists()
+
+
+def test_replace_never_builds_from_fewer_files_than_are_listed(fetch):
+    extra = loose("collector/recent/2022-10-20-12-00-00-snowflake-stats", day("10-20"))
+    write_index("collector")
+    fetch("--drop-raw")
+    extra.unlink(), archive(ARCHIVE, day("10-11"))
+    loose(extra, day("10-20")), write_index("collector"), extra.unlink()
+    assert "is not on its server" in fetch("--replace", status=1).stderr
+    assert windows() == 2

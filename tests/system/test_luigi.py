@@ -9,6 +9,8 @@ from pathlib import Path
 import luigi
 import pytest
 from luigi.rpc import RemoteScheduler
+from luigi.scheduler import Scheduler
+from luigi.worker import Worker
 
 from netstrata import tasks
 from tests.helpers.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, loose, window
@@ -143,3 +145,59 @@ def test_a_configuration_as_people_save_it(start, status, message):
         "netstrata", "build", loose("in", descriptor()), "--bridges", "mine", status=status
     )
     assert message in result.stderr
+
+
+def test_no_task_does_the_work_of_another(inputs):
+    upload = tasks.UploadDump(partition=BROKER, inputs=inputs)
+    assert next(upload.run()) == upload.requires()
+    assert outputs() == []
+
+
+def test_an_input_that_has_gone_is_handed_back_to_the_scheduler(inputs):
+    class Meddler(tasks.DumpDatabase):
+        def run(self):
+            if not Path("meddled").exists():  # after Luigi's own check, before the lock
+                Path("meddled").touch(), file_of(BROKER).unlink()
+            return super().run()
+
+    scheduler = Scheduler(stable_done_cooldown_secs=0)
+    with Worker(scheduler, no_install_shutdown_handler=True) as worker:
+        worker.add(Meddler(partition=BROKER, inputs=inputs))
+        assert worker.run()
+    assert [each["step"] for each in manifest(BROKER)["history"]["steps"]][-2:] == ["build", "dump"]
+
+
+def test_each_file_has_one_task_that_is_complete_only_while_it_is_there(inputs):
+    declared = []
+    for name in CHAIN[:-1]:
+        task = getattr(tasks, name)(partition=BROKER, inputs=inputs)
+        task.run()
+        for path in task.outputs().values():
+            declared.append(path)
+            path.rename("aside")
+            assert not task.complete()
+            Path("aside").rename(path)
+    assert len(set(declared)) == len(declared) == 5
+
+
+def test_a_project_may_have_its_own_tasks_pipeline_and_report(inputs):
+    loose("pipeline/__init__.py")
+    loose(
+        "tasks.py",
+        "import luigi, pipeline\nfrom netstrata.tasks import Dataset\n"
+        "class Report(luigi.WrapperTask):\n"
+        f"    def requires(self): return Dataset(partition='{BROKER}', inputs=['in'])\n",
+    )
+    call("python", "-m", "luigi", "--module", "tasks", "Report", "--local-scheduler")
+    assert file_of(BROKER).exists()
+
+
+def test_a_clone_runs_its_tasks_by_their_folders_name(inputs):
+    words = [
+        "--inputs",
+        json.dumps([str(Path("in").absolute())]),
+        "--data",
+        Path("data").absolute(),
+    ]
+    call("python", "-m", "luigi", "--module", "tasks", "Run", *words, "--local-scheduler", cwd=ROOT)
+    assert file_of(BROKER, ".sql.zst").exists()
