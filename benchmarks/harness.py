@@ -19,6 +19,7 @@ REPEATS = int(os.environ.get("NETSTRATA_BENCHMARK_REPEATS", 3))
 class Timing:
     seconds: float
     peak_bytes: int  # of the largest process
+    cpu_seconds: float = 0.0  # of all its processes
 
 
 def scratch(name: str = "scratch") -> Path:
@@ -48,7 +49,8 @@ def _once(command: str) -> Timing:
     measure = (
         "import resource, subprocess, sys;"
         "subprocess.run(['bash', '-o', 'pipefail', '-ec', sys.argv[1]], check=True, stdout=-3);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(used.ru_maxrss, used.ru_utime + used.ru_stime)"
     )
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -61,12 +63,15 @@ def _once(command: str) -> Timing:
     )
     if done.returncode:
         sys.exit(f"{command}\n{done.stderr}")
-    return Timing(
-        time.perf_counter() - start, int(done.stdout) * (1 if sys.platform == "darwin" else 1024)
-    )
+    seconds, (peak, cpu) = time.perf_counter() - start, done.stdout.split()
+    return Timing(seconds, int(peak) * (1 if sys.platform == "darwin" else 1024), float(cpu))
 
 
 def show(what: str, timing: Timing, baseline: Timing | None = None, note: str = "") -> None:
     ratio = f"{timing.seconds / baseline.seconds:6.2f} x baseline" if baseline else " " * 17
-    figures = f"{timing.seconds:7.2f} s {timing.peak_bytes / 1e6:6.0f} MB"
+    if baseline and baseline.cpu_seconds and timing.cpu_seconds:
+        ratio += f" {timing.cpu_seconds / baseline.cpu_seconds:5.2f} x its CPU"
+    figures = (
+        f"{timing.seconds:7.2f} s {timing.cpu_seconds:7.2f} s CPU {timing.peak_bytes / 1e6:6.0f} MB"
+    )
     print(f"{what:50} {figures} {ratio}  {note}".rstrip(), flush=True)

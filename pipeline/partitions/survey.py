@@ -80,7 +80,7 @@ def _source_of(start: str, assumed: Source | None) -> Source:
             return source
     if assumed and assumed.takes_any_layout:
         return assumed
-    for source in registry.SOURCES:
+    for source in [assumed] if assumed else registry.SOURCES:
         if objection := source.objection(start):
             raise Unrecognised(objection)
     if assumed:

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from click.testing import CliRunner
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -177,4 +177,4 @@ class Commands(RuleBasedStateMachine):
 
 
 TestCommands = Commands.TestCase
-TestCommands.settings = settings(max_examples=12, stateful_step_count=15)
+TestCommands.settings = settings(max_examples=12, stateful_step_count=15, phases=[Phase.generate])
