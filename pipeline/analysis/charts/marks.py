@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from netstrata.pipeline.analysis.charts.chart import Chart, Line
 from netstrata.pipeline.analysis.charts.style import country_name
+from netstrata.pipeline.analysis.events import words
 
 # What was typed into --bridges may be a real fingerprint, which would get its bridge blocked.
 _FINGERPRINTS = re.compile(r"[0-9A-F]{40}(,[0-9A-F]{40})*", re.IGNORECASE)
@@ -56,32 +56,24 @@ def public(text: str) -> str:
     return _FINGERPRINTS.sub(CHOSEN, text)
 
 
-def detected(event: dict[str, Any]) -> Mark:
+def detected(event: words.Row) -> Mark:
     """From a row of the events that `findings` lists."""
     countries = tuple((event["countries"] or event["country"] or "").split())
-    signal, transport = public(event["signal"]), event["transport"]
-    subject = f"{signal} over {transport}" if transport and transport not in signal else signal
-    users, expected = event["users"], event["expected"]
-    size = "new" if event["change"] is None else f"{abs(event['change']):,.0f}%"
-    verb = "fell" if event["event"] == "drop" else "rose"
-    length = f"{event['days']} day{'s' * (event['days'] > 1)}{' so far' * event['ongoing']}"
-    details = [
-        f"{users:,.0f} users where {expected:,.0f} were expected, for {length}",
-        event["partial"] and "Some reports are missing",
-        event["others"] and f"At the same time: {public(event['others'])}",
-        event["reading"] and f"Looks like: {event['reading']}",
-        event["source"] and f"Figures from {event['source']}",
-    ]
+    headline, subject = (
+        public(say(event)).partition(": ")[2] for say in (words.headline, words.subject)
+    )
+    topic = event["transport"] if event["transport"] and not countries else event["signal"]
+    duration, is_drop = words.duration(event), event["event"] == "drop"
     return Mark(
         event["event"],
         event["date"],
         event["last"],
-        with_place(countries, f"{subject} {verb} {'from none' if size == 'new' else size}"),
+        with_place(countries, headline),
         countries,
-        ((transport if transport and not countries else signal).lower(),),
-        size,
-        subject,
-        " ".join(f"{each}." for each in details if each),
+        (public(topic).lower(),),
+        size="new" if event["change"] is None else f"{abs(event['change']):,.0f}%",
+        subject=subject,
+        detail=public(f"{words.details(event)} {duration.capitalize()}."),
         # Users who lose their way in matter more than as many who find one.
-        round(abs(users - expected) * (10 if verb == "fell" else 1), 2),
+        weight=round(abs(event["users"] - event["expected"]) * (10 if is_drop else 1), 2),
     )

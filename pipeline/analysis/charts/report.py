@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from netstrata.pipeline.analysis.charts import marks, own_events, page
-from netstrata.pipeline.analysis.charts.found import Findings, findings
 from netstrata.pipeline.analysis.charts.gathering import gather
 from netstrata.pipeline.analysis.charts.marks import Mark
 from netstrata.pipeline.analysis.charts.section import Report, chart_names
+from netstrata.pipeline.analysis.events.listing import Findings, findings
 from netstrata.pipeline.analysis.series.filters import COUNTRY
 from netstrata.pipeline.analysis.series.notes import Notes
 from netstrata.pipeline.analysis.series.query import Query

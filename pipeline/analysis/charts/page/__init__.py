@@ -14,9 +14,9 @@ import polars as pl
 
 from netstrata.pipeline.analysis.charts import marks, style
 from netstrata.pipeline.analysis.charts.chart import Chart, Line
-from netstrata.pipeline.analysis.charts.found import Findings
 from netstrata.pipeline.analysis.charts.marks import Mark
 from netstrata.pipeline.analysis.charts.section import Report, all_sections
+from netstrata.pipeline.analysis.events.listing import Findings
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.spreadsheets import FORMULA_START
 from netstrata.pipeline.core.threads import in_order

@@ -36,7 +36,7 @@ function showOverview(events) {
   rows.each(function ({ code, all, largest }) {
     const [where, what, when] = ["", "", "when"].map((name) =>
       d3.select(this).append("td").attr("class", name));
-    if (!code) where.text("Many countries");
+    if (!code) where.text("Many or all countries");
     else where.append("button").text(countryName(code)).on("click", () => changeView({ countries: [code] }));
     addSize(what, largest);
     what.append("span").text(` ${largest.subject}, from ${dateText(largest.first)}`);
