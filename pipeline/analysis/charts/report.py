@@ -72,10 +72,10 @@ def save(query: Query, path: Path, chart: str = "", look: Look | None = None) ->
     return _notes(report)
 
 
-def page_text(query: Query) -> str:
+def page_text(query: Query, title: str = page.TITLE, links: page.Links = ()) -> str:
     """The whole report. Equal data gives equal text, which names no path."""
     report = gather(query)
-    return page.render(report, query, _findings(query, report), [], log=False)
+    return page.render(report, query, _findings(query, report), title=title, links=links)
 
 
 def _findings(query: Query, report: Report) -> Findings:

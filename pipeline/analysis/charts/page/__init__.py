@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from html import escape
@@ -23,17 +23,33 @@ from netstrata.pipeline.core.threads import in_order
 from netstrata.pipeline.core.times import ranges_text
 from netstrata.pipeline.version import VERSION
 
-TITLE = "Tor users and blocking"
-
 _SCRIPTS = ("data", "view", "lines", "plot", "reading", "saving", "events", "main")
 _FIGURES = ("value", "low", "high", "count", "partial", "origin")
 
+TITLE = "Tor users and blocking"
+Links = Sequence[tuple[str, str]]  # labels, and addresses relative to the page
 
-def render(report: Report, query: Query, found: Findings, own: list[Mark], log: bool) -> str:
+
+def render(
+    report: Report,
+    query: Query,
+    found: Findings,
+    own: Sequence[Mark] = (),
+    log: bool = False,
+    title: str = TITLE,
+    links: Links = (),
+) -> str:
     days = report.days
-    content = msgspec.json.encode(_content(report, query, found, own) | {"log": log})
+    content = msgspec.json.encode(
+        _content(report, query, found, own) | {"log": log, "links": links}
+    )
     parts = {
-        "title": TITLE,
+        "title": escape(title),
+        "feeds": "".join(
+            f'<link rel="alternate" type="application/atom+xml" href="{escape(address)}">'
+            for _, address in links
+            if address.endswith(".atom")
+        ),
         "days": f"{days.first} to {days.last}",
         "version": VERSION,
         "banner": escape(style.MADE_UP, quote=False) if report.is_made_up else "",
@@ -45,7 +61,9 @@ def render(report: Report, query: Query, found: Findings, own: list[Mark], log: 
     return re.sub(r"{{(\w+)}}", lambda name: parts[name[1]], _text("page.html"))
 
 
-def _content(report: Report, query: Query, found: Findings, own: list[Mark]) -> dict[str, object]:
+def _content(
+    report: Report, query: Query, found: Findings, own: Sequence[Mark]
+) -> dict[str, object]:
     start, end = report.days.first, report.days.last
     events = [*map(marks.detected, found.events.to_dicts()), *own]
     changes = [mark for chart in report.charts for mark in marks.changes_of(chart)]

@@ -94,6 +94,9 @@ report.charts.forEach(addChart);
 for (const id of ["by-country", "everywhere"]) byId(id).hidden = !byId(id).querySelector(".chart");
 addList("missing", report.missing);
 addList("terms", report.terms);
+byId("links").hidden = !report.links.length;
+d3.select("#links ul").selectAll().data(report.links).join("li").append("a")
+  .attr("href", ([, address]) => address).text(([label]) => label);
 connectControls();
 render();
 

@@ -10,9 +10,9 @@ function readView() {
     return Number.isNaN(found) ? otherwise : clamp(found, 0, LAST_DAY);
   };
   const [from, to] = d3.sort([day("from", 0), day("to", LAST_DAY)]);
-  const codes = asked.get("countries")?.toLowerCase().match(/\b[a-z0-9]{2}\b|\?\?/g) ?? [];
+  const codes = asked.get("country")?.toLowerCase().match(/\b[a-z0-9]{2}\b|\?\?/g) ?? [];
   return {
-    countries: asked.has("countries") ? [...new Set(codes)] : report.countries,
+    countries: asked.has("country") ? [...new Set(codes)] : report.countries,
     from,
     to,
     log: asked.has("scale") ? asked.get("scale") === "log" : report.log,
@@ -23,7 +23,7 @@ function readView() {
 
 function fragment({ countries, from, to, log, hide, show }) {
   const parts = [
-    `${countries}` !== `${report.countries}` && ["countries", countries],
+    `${countries}` !== `${report.countries}` && ["country", countries],
     // Both dates, so that a link shows the same days once the report has grown.
     ...(from > 0 || to < LAST_DAY ? [["from", dateText(from)], ["to", dateText(to)]] : []),
     log !== report.log && ["scale", log ? "log" : "linear"],
