@@ -6,6 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -38,6 +39,12 @@ class Task(luigi.Task):
         luigi.Task.__init__(self, *values, **parameters)
         # A luigid that several machines share must not take one's files for another's.
         self.task_id += "_" + hashlib.sha256(os.fsencode(self.scope())).hexdigest()[:10]
+
+    @classmethod
+    @cache
+    def get_params(cls) -> Any:
+        """Luigi would search the class anew, several times for every task that it makes."""
+        return cast(Any, super()).get_params()
 
     def scope(self) -> str:
         """What tells this task from another with the same significant parameters."""

@@ -9,13 +9,13 @@ from typing import Any
 
 from luigi.rpc import RemoteScheduler, RPCError
 from luigi.scheduler import Scheduler
-from luigi.worker import Worker
 
 from netstrata.pipeline.core import http
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.tasks import events, settings
 from netstrata.tasks.base import Task
 from netstrata.tasks.cli.bars import progress_bars
+from netstrata.tasks.cli.pool import PoolWorker
 from netstrata.tasks.events import Event
 
 _STORE_QUESTIONS = 8  # asked at once, because each waits for the network
@@ -104,7 +104,7 @@ def _work(tasks: Sequence[Task], workers: int, scheduler: Any, url: str | None) 
     try:
         if url:  # Luigi would try for a minute before it says so
             http.read(f"{url.rstrip('/')}/api/is_paused", 1 << 20, pauses=http.PAUSES[:2])
-        with Worker(
+        with PoolWorker(
             scheduler,
             worker_processes=workers,
             max_reschedules=settings.RESCHEDULES,
