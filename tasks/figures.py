@@ -12,6 +12,7 @@ from netstrata.pipeline.analysis.series.filters import all_filters
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.version import method_version
 from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.work import Work
 from netstrata.tasks.files import FileTask
@@ -27,13 +28,11 @@ class _Figures(FileTask, DataTask):
     path = luigi.Parameter(default="", description="The file to write [in DATA/figures]")
     months = luigi.Parameter(default="", description="Only these, as in 2022-09..2022-11")
     days = luigi.Parameter(default="", description="Only these, as in 2022-10-01..2022-10-07")
-    bridges = luigi.Parameter(default="", description="all, a group, or hashed fingerprints")
-    country = luigi.Parameter(default="", description="Two-letter codes")
 
     def query(self) -> Query:
-        return make_query(
-            self.data, self.months, self.days, bridges=self.bridges, country=self.country
-        )
+        given, names = self.param_kwargs, [each.parameter for each in all_filters()]
+        choice = {name: given[name] for name in (*names, "provisional") if name in given}
+        return make_query(self.data, self.months, self.days, **choice)
 
     def usual_name(self) -> str:
         raise NotImplementedError
@@ -86,12 +85,6 @@ class Series(_Figures):
     name = luigi.Parameter(description="As in userstats-bridge-transport-multi")
     provisional = luigi.BoolParameter(description="Also the days whose reports are still arriving")
 
-    def query(self) -> Query:
-        filters = {each.parameter: getattr(self, each.parameter) for each in all_filters()}
-        return make_query(
-            self.data, self.months, self.days, provisional=self.provisional, **filters
-        )
-
     def usual_name(self) -> str:
         return f"{Path(self.name).name}.csv"
 
@@ -104,18 +97,33 @@ class Series(_Figures):
         File(path, format).write(of_series(self.name, query))
 
 
+@with_options([each for each in all_filters() if each.is_for_charts])
 class Report(_Figures):
     """The HTML report, or one chart as SVG, PNG or PDF."""
 
     chart = luigi.Parameter(default="", description="As in users-by-country")
+    events = luigi.Parameter(default="", description="To mark: `detected` or files, with commas")
+    log = luigi.BoolParameter(description="A logarithmic scale")
+    width = luigi.Parameter(default="", description="Of a figure: column, page or 12cm")
+    per_country = luigi.BoolParameter(description="In a figure, one panel for each country")
+
+    def _events(self) -> tuple[str, ...]:
+        return tuple(each.strip() for each in self.events.split(",") if each.strip())
+
+    def settings(self) -> object:
+        paths = (Path(each).expanduser() for each in self._events())
+        return super().settings(), [digest(path) for path in paths if path.is_file()]
 
     def usual_name(self) -> str:
         return f"{Path(self.chart).name}.svg" if self.chart else "report.html"
 
     def write(self, query: Query, path: Path) -> None:
-        from netstrata.pipeline.analysis.charts.report import save
+        from netstrata.pipeline.analysis.charts.report import Look, save
 
-        save(query, path, self.chart)
+        left_out = save(
+            query, path, self.chart, Look(self._events(), self.log, self.width, self.per_country)
+        )
+        query.notes.remarks += (f"Left out: {note}" for note in left_out)
 
 
 def _key(what: object) -> str:

@@ -10,14 +10,18 @@ from netstrata.pipeline.sources.ooni import Ooni
 from netstrata.pipeline.sources.rdns import ReverseDns
 from netstrata.pipeline.sources.tor.bridge_extra_infos import BridgeExtraInfos
 from netstrata.pipeline.sources.tor.bridge_statuses import BridgeStatuses
+from netstrata.pipeline.sources.tor.bridgedb_metrics import BridgeDbMetrics
 from netstrata.pipeline.sources.tor.consensuses import Consensuses
 from netstrata.pipeline.sources.tor.relay_extra_infos import RelayExtraInfos
 from netstrata.pipeline.sources.tor.snowflakes import Snowflakes
+from netstrata.pipeline.sources.tor.tor_metrics import TorMetrics
 
 SOURCES: list[Source] = [
     BridgeExtraInfos(),
     BridgeStatuses(),
     Snowflakes(),
+    BridgeDbMetrics(),
+    TorMetrics(),
     RelayExtraInfos(),
     Consensuses(),
     Ooni(),

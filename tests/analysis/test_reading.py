@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import netstrata
-from netstrata.pipeline.analysis.charts.report import NAMES
+from netstrata.pipeline.analysis.charts.section import chart_names
 from netstrata.pipeline.analysis.series.definitions import all_series
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
 from tests.helpers.figures import at, build, columns, date, entry, merged, report, status, table
@@ -57,7 +57,7 @@ def test_every_series_is_the_same_as_csv_json_and_frame_and_from_databases_alone
 def test_help_and_the_manual_name_every_series_and_chart(cli):
     for command, page, names in (
         ("series", "series.md", [each.name for each in all_series()]),
-        ("report", "report.md", NAMES),
+        ("report", "report.md", chart_names()),
     ):
         words = cli(command, "--help").stdout.replace(",", " ").split()
         manual = (ROOT / "docs" / page).read_text()

@@ -3,7 +3,7 @@
 import json
 import shlex
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,11 +13,14 @@ from netstrata.pipeline.core.errors import NetstrataError, UsageError, explained
 from netstrata.pipeline.core.manifest import Span, refuse_newer
 from netstrata.pipeline.core.times import DAY, from_text
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.partitions.partition import DATABASE_SUFFIX, Partition, stages_folder
+from netstrata.pipeline.partitions.partition import (
+    DATABASE_SUFFIX,
+    MADE_UP,
+    Partition,
+    stages_folder,
+)
 from netstrata.pipeline.partitions.source import Source
 from netstrata.pipeline.sources import registry
-
-MADE_UP = "made_up"  # the option that marks the demo's partitions
 
 _HISTORY = 7 * DAY  # how far a partition is taken to reach back, where no manifest tells
 
@@ -32,6 +35,11 @@ class Holding:
     # The options of each build of it. A merged database may have it from several.
     builds: tuple[Mapping[str, str], ...] = field(compare=False)
 
+    @property
+    def months(self) -> list[str]:
+        """The month that it is of or in. A year's partition has those that its rows reach."""
+        return [self.period[:7]] if self.period[4:] else self.days.months
+
 
 @dataclass(frozen=True)
 class Database:
@@ -43,7 +51,8 @@ class Database:
 
 
 class Catalog:
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, only: Container[Path] | None = None) -> None:
+        """`only` has the databases to consider, where that is not all of them."""
         if not data.exists():
             raise UsageError(
                 f"{data} does not exist. Name a data folder or a database with --data, build one "
@@ -52,7 +61,8 @@ class Catalog:
         self.data = data
         self.cache = stages_folder(data) / "series" if data.is_dir() else None
         with explained(data):
-            self._databases = _in_folder(data) if data.is_dir() else [_required(data)]
+            found = _in_folder(data) if data.is_dir() else [_required(data)]
+        self._databases = [each for each in found if only is None or each.path in only]
 
     @property
     def sources(self) -> list[str]:
@@ -69,14 +79,20 @@ class Catalog:
             if each.source.name == source and (days is None or each.days & days)
         ]
 
+    def reach(self, source: str, asked: Days | None) -> Days | None:
+        """The part of `asked` between the source's first and last day, if it has rows in it."""
+        if not any(each.days for each in self.of(source, asked)):
+            return None
+        hull = Days.hull([each.days for each in self.of(source) if each.days])
+        return hull if asked is None else asked & hull
+
     def days(self, sources: Iterable[str], asked: Days | None) -> Days:
         """The part of `asked` between the first and the last day that all the sources have."""
         days = asked
         for source in sources:
-            if not any(each.days for each in self.of(source, days)):
+            if not (reach := self.reach(source, days)):
                 raise NetstrataError(self.lacks(source, days))
-            hull = Days.hull([each.days for each in self.of(source) if each.days])
-            days = hull if days is None else days & hull
+            days = reach
         assert days is not None
         return days
 
@@ -86,7 +102,7 @@ class Catalog:
 
     def unbuilt(self, source: str, asked: Days) -> list[str]:
         """The months that have no partition, whatever other months' archives repeat of them."""
-        built = {holding.period[:7] for holding in self.holdings(source)}
+        built = {month for holding in self.holdings(source) for month in holding.months}
         return [month for month in asked.months if month not in built]
 
     def is_made_up(self, *sources: str) -> bool:
@@ -156,7 +172,8 @@ def _of_partition(partition: Partition) -> Database | None:
     if not known:
         return None
     days = _days(known.identity.span)
-    holding = Holding(str(partition), partition.period, days, (known.identity.options,))
+    build = {**known.identity.options, MADE_UP: "yes" * known.identity.made_up}
+    holding = Holding(str(partition), partition.period, days, (build,))
     return Database(
         path, partition.source, days, (holding,), stamp(path) if path.exists() else None
     )
@@ -197,7 +214,8 @@ def _examine(path: Path) -> Database | None:
     def reach(partition: Partition) -> Days:
         if len(built) == 1:
             return days
-        return days & Days.of_month(partition.period[:7]).widened(_HISTORY, 0)
+        own = Days.parse("", partition.period[:7]) if partition.period[0].isdigit() else None
+        return days & (own or days).widened(_HISTORY * bool(partition.period[4:]), 0)
 
     holdings = (Holding(str(each), each.period, reach(each), built[each]) for each in built)
     return Database(path, source, days, tuple(holdings), version)

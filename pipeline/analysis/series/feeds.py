@@ -4,90 +4,133 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from netstrata.pipeline.analysis.series.catalog import Catalog
 from netstrata.pipeline.analysis.series.columns import PROVISIONAL, SOURCE
-from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.days import MEMORY, Days
 from netstrata.pipeline.analysis.series.month import View
 from netstrata.pipeline.analysis.series.months import as_computed, withhold
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.threads import in_order
+from netstrata.pipeline.core.times import DAY, ranges_text
+from netstrata.pipeline.sources import registry
 
 OURS = "netstrata"
 
 
 def days(query: Query, views: Sequence[View]) -> Days:
-    """From the first of the query's days that any view has data for to the last."""
-    catalog, found, absences = query.catalog, [], []
-    for sources in [view.sources for view in views] or [(name,) for name in catalog.sources]:
-        try:
-            found.append(catalog.days(sources, query.days))
-        except NetstrataError as absence:
-            absences.append(str(absence))
-    if found := list(filter(None, found)):
+    """From the first of the query's days that any view has data for to the last.
+
+    With no views, any source's data counts.
+    """
+    catalog = query.catalog
+    reaches = (
+        [_reach(catalog, view, query.days) for view in views]
+        if views
+        else [catalog.reach(name, query.days) for name in catalog.sources]
+    )
+    if found := list(filter(None, reaches)):
         return Days.hull(found)
-    reason = absences[0] if absences else f"There is no data for these days. {catalog.contents()}"
+    if not views:
+        raise NetstrataError(
+            f"There is no data for {query.days or 'any day'}. {catalog.contents()}"
+        )
     month = query.days.months[0] if query.days else "YYYY-MM"
-    others = (
+    others = "".join(
         f" Or take the figures of {name}: `{catalog.build_command(name, month)}`."
         for view in views[1:]
         for name in view.sources
     )
-    raise NetstrataError(reason + "".join(others))
+    try:
+        catalog.days(views[0].sources, query.days)
+        reason = f"{' and '.join(views[0].sources)} have no day in common. {catalog.contents()}"
+    except NetstrataError as absence:
+        reason = str(absence)
+    raise NetstrataError(reason + others)
+
+
+def _reach(catalog: Catalog, view: View, asked: Days | None) -> Days | None:
+    reaches = [catalog.reach(name, asked) for name in view.sources]
+    found = list(filter(None, reaches))
+    if not found or (view.needs_all and len(found) < len(reaches)):
+        return None
+    if not view.needs_all:
+        return Days.hull(found)
+    common = Days(max(each.begin for each in found), min(each.end for each in found))
+    if view.months:
+        built = view.months(catalog)
+        months = [Days.of_month(each) for each in common.months if each in built]
+        return common & Days.hull(months) if months else None
+    return common
 
 
 def note_unbuilt(query: Query, views: Sequence[View]) -> None:
     """A month is missing where every view lacks it. The advice is for a view that is in use."""
     catalog = query.catalog
-    in_use = [view for view in views if all(map(catalog.of, view.sources))]
-    if not (query.days and in_use):
+    in_use = {view: reach for view in views if (reach := _reach(catalog, view, None))}
+    if not in_use:
         return
-    lacking = [{name: catalog.unbuilt(name, query.days) for name in v.sources} for v in in_use]
+    # Any archive reaches some days into the month before, and nobody expects that one to be whole.
+    asked = query.days or Days.hull(list(in_use.values())).widened(-MEMORY, -DAY)
+    lacking = [_unbuilt(catalog, view, asked) for view in in_use]
     by_all = set.intersection(*(set[str]().union(*each.values()) for each in lacking))
     for source, months in lacking[0].items():
-        query.notes.add_unbuilt(catalog, source, by_all.intersection(months))
+        if query.days:
+            query.notes.add_unbuilt(catalog, source, by_all & months)
+        elif by_all & months and registry.source_named(source).is_continuous:
+            query.notes.remarks.append(
+                f"{source} is not built for {ranges_text(by_all & months)}. A row of then has only "
+                "what other months' archives repeat, and may be far too low."
+            )
+
+
+def _unbuilt(catalog: Catalog, view: View, asked: Days) -> dict[str, set[str]]:
+    if view.months:
+        return {view.sources[0]: set(asked.months).difference(view.months(catalog))}
+    return {name: set(catalog.unbuilt(name, asked)) for name in view.sources if catalog.of(name)}
 
 
 def by_preference(query: Query, views: Sequence[View], days: Days) -> Iterator[pl.DataFrame]:
     usable = {month: _usable(query, views, Days.of_month(month) & days) for month in days.months}
-    query.catalog.require_present_around({name for v in views for name in v.sources}, days)
+    query.catalog.require_present_around({name for view in views for name in view.sources}, days)
 
     def work(month: str) -> pl.DataFrame:
-        found = as_computed(query, views, month, days)
-        if len(views) > 1:
-            found = [_best(views, found, usable[month])]
-        return withhold(query, found[0])
+        chosen = usable[month] or views[:1]  # which gives the columns, if no rows
+        found = as_computed(query, chosen, month, days)
+        if not views[1:]:
+            return withhold(query, found[0])
+        names = [OURS if view is views[0] else view.sources[0] for view in chosen]
+        return withhold(query, _best(query, dict(zip(names, found, strict=True))))
 
-    return in_order(work, days.months)
+    return in_order(work, [month for month in days.months if usable[month]] or days.months[:1])
 
 
-def _usable(query: Query, views: Sequence[View], days: Days) -> list[bool]:
-    """A view that refuses the days is left out where a later one has data for them."""
-    verdicts = []
-    for number, view in enumerate(views, start=1):
+def _usable(query: Query, views: Sequence[View], days: Days) -> list[View]:
+    """Those that have data for the days. One that refuses them gives way to a later one."""
+    having = [view for view in views if _reach(query.catalog, view, days)]
+    for view in list(having):
         try:
             view.check(query, days)
-            verdicts.append(True)
         except NetstrataError:
-            others = (name for other in views[number:] for name in other.sources)
-            if not any(query.catalog.of(name, days) for name in others):
+            if view is having[-1]:
                 raise
-            verdicts.append(False)
-    return verdicts
+            having.remove(view)
+    return having
 
 
-def _best(views: Sequence[View], found: list[pl.DataFrame], usable: list[bool]) -> pl.DataFrame:
-    """A settled figure of anyone's goes before a provisional one."""
-    names = [OURS, *(view.sources[0] for view in views[1:])]
-    provisional = pl.col(PROVISIONAL.name)
+def _best(query: Query, found: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """A day that would be withheld gives way to a settled figure of anyone's."""
     labelled = [
-        frame.filter(is_usable).with_columns(pl.lit(name).alias(SOURCE.name), rank=pl.lit(rank))
-        for rank, (name, frame, is_usable) in enumerate(zip(names, found, usable, strict=True))
+        frame.with_columns(pl.lit(name).alias(SOURCE.name), rank=pl.lit(rank))
+        for rank, (name, frame) in enumerate(found.items())
     ]
-    flag = pl.DataFrame(schema={PROVISIONAL.name: pl.Boolean})
-    rows = pl.concat([*labelled, flag], how="diagonal_relaxed")
-    rank = pl.col("rank") + len(views) * provisional
+    provisional = pl.col(PROVISIONAL.name)
+    rank = pl.col("rank") + (0 if query.provisional else len(found)) * provisional
     return (
-        rows.with_columns(provisional.fill_null(False))
+        pl.concat(
+            [*labelled, pl.DataFrame(schema={PROVISIONAL.name: pl.Boolean})], how="diagonal_relaxed"
+        )
+        .with_columns(provisional.fill_null(False))
         .filter(rank == rank.min().over("date"))
         .drop("rank")
     )

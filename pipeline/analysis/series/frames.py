@@ -41,13 +41,14 @@ def stream(path: Path, sql: str, batch_rows: int) -> Iterator[Any]:
 
 
 def read(path: Path, sql: str, schema: Schema) -> pl.DataFrame:
-    """`schema` names the query's columns in their order."""
+    """`schema` names the query's columns in their order. `pl.Unknown` keeps SQLite's type."""
     columns = ", ".join(map(sqlite.quoted, schema))
     with stream(
         path, f"WITH result ({columns}) AS ({sql}) SELECT * FROM result", _ALL_AT_ONCE
     ) as rows:
         found = pl.DataFrame(rows)
-    return found.cast(pl.Schema(schema)) if len(found) else pl.DataFrame(schema=schema)
+    known = {name: kind for name, kind in schema.items() if kind != pl.Unknown}
+    return found.cast(pl.Schema(known)) if len(found) else pl.DataFrame(schema=schema)
 
 
 def batches(path: Path, sql: str, types: Mapping[str, str]) -> Iterator[pl.DataFrame]:

@@ -1,13 +1,13 @@
 """One calendar month: its intervals, each counted once, and their pieces of each day."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from netstrata.pipeline.analysis.series import frames
-from netstrata.pipeline.analysis.series.catalog import Database
+from netstrata.pipeline.analysis.series.catalog import Catalog, Database
 from netstrata.pipeline.analysis.series.days import MEMORY, Days
 from netstrata.pipeline.analysis.series.filters import Filter
 from netstrata.pipeline.analysis.series.frames import Schema
@@ -49,8 +49,9 @@ class Month:
     def intervals(self, source: str, sql: Callable[[Database], str], more: Schema) -> pl.DataFrame:
         """`sql` selects the id, the begin and the end in seconds, and `more`."""
         copies = self.rows(source, sql, {**_INTERVAL, **more})
+        lost = losers(copies, self.databases(source), ["begin", "end", *more])
         return (
-            copies.join(losers(copies, self.databases(source)), on=["database", "id"], how="anti")
+            copies.join(lost, on=["database", "id"], how="anti")
             .sort("database", "id")
             .with_row_index("interval")
             .with_columns(length=pl.col("end") - pl.col("begin"))
@@ -101,5 +102,8 @@ class View:
     sources: tuple[str, ...]
     compute: Callable[[Month], pl.DataFrame]
     filters: tuple[Filter, ...] = ()  # all that `compute` reads: each choice is kept apart
+    needs_all: bool = True  # of its sources. If not, any one will do
+    # Where a partition need not have all its months: those that there are figures of.
+    months: Callable[[Catalog], Collection[str]] | None = None
     may_be_provisional: bool = False  # its rows then have a `provisional` column
     check: Callable[[Query, Days], None] = lambda *_: None  # raises if the days cannot be answered

@@ -13,18 +13,24 @@ from netstrata.pipeline.database.merge.units import content_order
 from netstrata.pipeline.database.sqlite import Row, quoted
 
 _COPY = ["database", "id"]
-_UNIT = ["id", "identity"]
+_UNIT = ["unit", "identity"]
 
 
-def losers(copies: pl.DataFrame, databases: Sequence[Database]) -> pl.DataFrame:
-    """Those of the `copies` that do not count. Each is an `id` and an index into `databases`."""
-    repeats = copies.select(_COPY).filter(pl.col("id").is_duplicated())
+def losers(
+    copies: pl.DataFrame, databases: Sequence[Database], same: Sequence[str] = ("id",)
+) -> pl.DataFrame:
+    """Those of the `copies` that do not count. Each is an `id` and an index into `databases`.
+
+    Copies of one unit agree in the columns `same`. Their ids differ where one gave way to a
+    colliding id in its database.
+    """
+    repeats = copies.filter(pl.struct(same).is_duplicated()).select(
+        *_COPY, unit=pl.col("id").min().over(same)
+    )
     if repeats.is_empty():
-        return repeats
+        return repeats.select(_COPY)
     ranked = pl.concat(
-        _ranks(databases[index], some["id"])
-        .with_columns(database=some["database"].first())
-        .cast({"database": repeats["database"].dtype})
+        some.join(_ranks(databases[index], some["id"]), on="id")
         for (index,), some in repeats.group_by("database")
     )
     best = ranked
@@ -32,12 +38,12 @@ def losers(copies: pl.DataFrame, databases: Sequence[Database]) -> pl.DataFrame:
         best = best.filter(pl.col(rank) == pl.col(rank).max().over(_UNIT))
     is_tied = pl.len().over(_UNIT) > 1
     winners = [best.filter(~is_tied).select(_COPY), _by_content(best.filter(is_tied), databases)]
-    return repeats.join(pl.concat(winners), on=_COPY, how="anti")
+    return repeats.select(_COPY).join(pl.concat(winners), on=_COPY, how="anti")
 
 
 def _ranks(database: Database, ids: pl.Series) -> pl.DataFrame:
     rules = database.source.rules
-    ranks = {f"rank {term}": pl.Int64 for term in rules.rank.split(",")}
+    ranks = {f"rank {term}": pl.Unknown for term in rules.rank.split(",")}
     return frames.read(
         database.path,
         f"SELECT id, json_array({rules.identity}), {rules.rank} FROM {quoted(rules.units)}"
@@ -52,13 +58,13 @@ def _by_content(tied: pl.DataFrame, databases: Sequence[Database]) -> pl.DataFra
         for (index,), some in tied.group_by("database")
     }
     winners = []
-    for unit, _, holders in tied.group_by(_UNIT).agg("database").iter_rows():
-        winner, *rivals = sorted(holders)
+    for *_, holders, ids in tied.group_by(_UNIT).agg(_COPY).iter_rows():
+        winner, *rivals = sorted(zip(holders, ids, strict=True))
         for rival in rivals:
-            ours, theirs = contents[winner][unit], contents[rival][unit]
+            ours, theirs = (contents[index][unit] for index, unit in (winner, rival))
             if theirs != ours and content_order(theirs) > content_order(ours):
                 winner = rival
-        winners.append((winner, unit))
+        winners.append(winner)
     return pl.DataFrame(winners, tied.select(_COPY).schema, orient="row")
 
 

@@ -42,6 +42,7 @@ class Series:
 
     def columns(self, query: Query | None = None) -> list[Column]:
         """Those that `rows` has for the query."""
+        query = query and self._implied(query)
         found = [columns.DATE, *self.keys, *self.figures]
         if self.stand_ins:
             found.append(columns.SOURCE)
@@ -62,7 +63,9 @@ class Series:
 
     def monthly(self, query: Query, days: Days) -> Frames:
         """The view's rows, and on the days that it has none of, those of a stand-in."""
-        return feeds.by_preference(query, self.views, days)
+        for frame in feeds.by_preference(query, self.views, days):
+            lacking = (each for each in self.figures if each.name not in frame.columns)
+            yield frame.with_columns(pl.lit(None, pl.Int64).alias(each.name) for each in lacking)
 
     def table(self, query: Query, days: Days) -> pl.DataFrame:
         """For charts and events: every row of the days, unrounded, with its view's columns."""
@@ -70,7 +73,7 @@ class Series:
 
     def rows(self, query: Query) -> Frames:
         """Some at a time, so that no range is too long for memory."""
-        self._check(query)
+        self._check(query := self._implied(query))
         days = self.days(query)
         feeds.note_unbuilt(query, self.views)
         chosen = self._by_column(query)
@@ -95,6 +98,13 @@ class Series:
 
     def _frames(self, query: Query, days: Days) -> Frames:
         return (self.compute or Series.monthly)(self, query, days)
+
+    def _implied(self, query: Query) -> Query:
+        """To filter by a column that a switch adds is to ask for that column."""
+        for key in self.keys:
+            if key.only_with and key.name in self._by_column(query):
+                query = query.where(key.only_with, "yes")
+        return query
 
     def _by_column(self, query: Query) -> dict[str, tuple[str, ...]]:
         ours = (each for each in all_filters() if each.column and each not in self.filters)
@@ -122,7 +132,7 @@ class Series:
             return " ".join(
                 f"Its {name} is one of: {', '.join(sorted(each))}." for name, each in values.items()
             )
-        if query.notes.withheld:
+        if query.notes.withheld or query.notes.unbuilt:
             return " ".join(query.notes.lines())
         return f"{self.why_empty(query)} {query.catalog.contents()}"
 
@@ -136,7 +146,12 @@ def _is_one_of(frame: pl.DataFrame, column: str, words: tuple[str, ...]) -> pl.E
 def _rounded(column: Column, schema: pl.Schema) -> pl.Expr:
     value = pl.col(column.name)
     if not schema[column.name].is_float():
-        return value
+        return value.cast(pl.Int64) if column.type == "integer" else value
     if column.type == "integer":
-        return value.round(6).round(0, "half_away_from_zero").cast(pl.Int64, strict=False)
+        return whole_number(value)
     return value.round(2)
+
+
+def whole_number(value: pl.Expr) -> pl.Expr:
+    """The first rounding keeps a half a half, whatever error the sums have left in it."""
+    return value.round(6).round(0, "half_away_from_zero").cast(pl.Int64, strict=False)

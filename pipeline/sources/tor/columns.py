@@ -1,6 +1,8 @@
 """What the series of Tor's sources have in common."""
 
-from netstrata.pipeline.analysis.series.columns import Column
+from datetime import date
+
+from netstrata.pipeline.analysis.series.columns import Change, Column
 
 LICENCE = "CC0 1.0, from the Tor Project"
 
@@ -16,4 +18,12 @@ STATUS_HOURS = Column(
     "The hours for which it is known what was running. Under 24, the estimate is too low.",
     "integer",
     "hours",
+)
+
+REQUEST_CHANGES = (
+    Change(
+        date(2026, 1, 28),
+        "Bridges and relays that run tor 0.4.8.22 or later count only the directory requests "
+        "whose download finished.",
+    ),
 )

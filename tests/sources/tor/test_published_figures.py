@@ -50,9 +50,9 @@ def test_proxies_are_the_papers_and_matches_are_spread_over_days(real, cli):
 def test_all_bridges_users_by_transport_and_version_are_tor_metrics(real, cli):
     build(real / EARLY, real / STATUSES)
     for key, other in (("transport", "version"), ("version", "transport")):
-        result = cli("series", f"userstats-bridge-{key}")
+        result = cli("series", f"userstats-bridge-{key}", "--provisional")
         assert result.stdout.startswith(
-            f"date,{key},users,frac,status_hours\n2019-02-05,,47514,79,14\n"
+            f"date,{key},users,frac,status_hours,source,provisional\n2019-02-05,,47514,79,14,netstrata,true\n"
         )
         theirs = published(real, "clients.csv", node="bridge", country="", **{other: ""})
         assert_within_one(
@@ -66,11 +66,21 @@ def test_by_country_they_are_too_where_countries_come_from_addresses(real, cli):
 
     theirs = published(real, "clients.csv", node="bridge", transport="", version="")
     assert_within_one(
-        dict(columns(cli("series", "userstats-bridge-country"), "country", "users")),
+        dict(
+            columns(cli("series", "userstats-bridge-country", "--provisional"), "country", "users")
+        ),
         {row["country"]: row["clients"] for row in theirs},
     )
-    ours = table(cli("series", "userstats-bridge-combined").stdout)
-    assert list(ours[0]) == ["date", "country", "transport", "high", "low", "frac", "status_hours"]
+    ours = table(cli("series", "userstats-bridge-combined", "--provisional").stdout)
+    assert list(ours[0])[:7] == [
+        "date",
+        "country",
+        "transport",
+        "high",
+        "low",
+        "frac",
+        "status_hours",
+    ]
     for bound in ("low", "high"):
         assert_within_one(
             *(

@@ -132,7 +132,9 @@ def test_the_brokers_series_keep_absent_and_unnamed_apart_from_zero(cli):
     build(loose("in", window(snowflake_stats_end=f"{at(2)} (86400 s)", **polls)))
     assert cli("series", "client-match").stdout == (
         "date,restricted_denied_count,unrestricted_denied_count,matched_count,timeout_count,"
-        "denied_count,coverage\n2022-10-01,16.00,8.00,400.00,,24.00,1.00\n"
+        "denied_count,coverage,nat_strict_denied_count,nat_moderate_denied_count,"
+        "nat_open_denied_count,nat_unknown_denied_count\n"
+        "2022-10-01,16.00,8.00,400.00,,24.00,1.00,,,,\n"
     )
     assert cli("series", "client-polls").stdout == (
         "date,country,rendezvous_method,num_polls,coverage\n"
@@ -160,7 +162,8 @@ def test_a_window_repeated_19_months_later_counts_once(cli, order):
 
 def network(*descriptors, running=(SNOWFLAKE_01, FINGERPRINT), hours=24):
     statuses = [status(at(1, hour), *map(entry, running)) for hour in range(hours)]
-    build(loose("descriptors", *descriptors), loose("statuses", *statuses))
+    settling = report(2, by="later")  # published on the third
+    build(loose("descriptors", *descriptors, settling), loose("statuses", *statuses))
 
 
 HISTORY = {"dirreq_write_history": f"{at(2)} (86400 s) 1000"}
@@ -169,7 +172,8 @@ HISTORY = {"dirreq_write_history": f"{at(2)} (86400 s) 1000"}
 def test_the_estimate_makes_up_for_bridges_that_do_not_report(cli):
     network(report(1, ru=1000, **HISTORY))
     assert cli("series", "userstats-bridge-country").stdout == (
-        "date,country,users,frac,status_hours\n2022-10-01,,200,50,24\n2022-10-01,ru,200,50,24\n"
+        "date,country,users,frac,status_hours,source\n"
+        "2022-10-01,,200,50,24,netstrata\n2022-10-01,ru,200,50,24,netstrata\n"
     )
 
 
@@ -186,8 +190,8 @@ def test_the_estimate_uses_whole_days_with_requests_and_drops_the_later_overlap(
 
 
 def test_a_day_with_an_implausible_fraction_has_no_estimate(cli):
-    network(report(1, ru=1000, **HISTORY), hours=10)
-    assert "10% to 110%" in cli("series", "userstats-bridge-country", status=1).stderr
+    network(report(1, ru=1000, **HISTORY), hours=9)
+    assert "10% to 120%" in cli("series", "userstats-bridge-country", status=1).stderr
 
 
 def test_an_hour_whose_statuses_have_nobody_running_is_a_missing_hour(cli):

@@ -6,7 +6,7 @@ from netstrata.pipeline.sources.tor import bridges
 BRIDGES = Filter(
     "bridges",
     "WHICH",
-    "all, snowflake, a group, or hashed fingerprints.  [default: snowflake]",
+    "all, snowflake, a group, fingerprints or nicknames.  [default: snowflake]",
     spelt=lambda text: bridges.select(text, {}),
     groups="bridge_groups",
     everything=bridges.ALL,

@@ -17,7 +17,6 @@ from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.sources.tor import bridges
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import (
-    REQUEST_CHANGES,
     network,
     per_bridge,
 )
@@ -28,6 +27,7 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
     require_bridges,
     selection,
 )
+from netstrata.pipeline.sources.tor.columns import REQUEST_CHANGES
 
 FILTERS = [BRIDGES]
 

@@ -20,6 +20,7 @@ MATCH_COUNTS = (
     "timeout_count",
     "denied_count",
 )
+NAT_DENIALS = {nat: f"nat_{nat}_denied_count" for nat in ("strict", "moderate", "open", "unknown")}
 
 
 def _windows(month: Month) -> pl.DataFrame:
@@ -60,6 +61,18 @@ def _daily(
     )
 
 
+def _matches(month: Month) -> pl.DataFrame:
+    denials = ", ".join(
+        f"max(count) FILTER (WHERE keyword = 'client-nat-{nat}-denied-count') AS {name}"
+        for nat, name in NAT_DENIALS.items()
+    )
+    table = f"""(
+        SELECT client_match.*, {denials}
+        FROM client_match LEFT JOIN counters USING (interval) GROUP BY client_match.interval
+    )"""
+    return _daily(table, (), (*MATCH_COUNTS, *NAT_DENIALS.values()), month)
+
+
 def _view(table: str, keys: tuple[str, ...], values: tuple[str, ...]) -> View:
     return View(table, (BROKER,), partial(_daily, table, keys, values))
 
@@ -67,7 +80,7 @@ def _view(table: str, keys: tuple[str, ...], values: tuple[str, ...]) -> View:
 PROXY_TYPE = _view("proxy_type", ("type",), ("unique_ips",))
 PROXY_NAT_TYPE = _view("proxy_nat_type", ("nat_type",), ("unique_ips",))
 PROXY_COUNTRY = _view("proxy_country", ("country",), ("unique_ips",))
-CLIENT_MATCH = _view("client_match", (), MATCH_COUNTS)
+CLIENT_MATCH = View("client_match", (BROKER,), _matches)
 CLIENT_POLLS = _view("client_polls", ("country", "rendezvous_method"), ("num_polls",))
 
 _UNDERCOUNT = (
@@ -128,7 +141,14 @@ SERIES = [
         description="What came of Snowflake clients' polls for a proxy.",
         view=CLIENT_MATCH,
         keys=(),
-        figures=(*(Column(*each, "number", "polls") for each in _OUTCOMES.items()), _COVERAGE),
+        figures=(
+            *(Column(*each, "number", "polls") for each in _OUTCOMES.items()),
+            _COVERAGE,  # the later columns follow it, so that the earlier ones keep their places
+            *(
+                Column(name, f"Polls of NAT type {nat} that found no proxy.", "number", "polls")
+                for nat, name in NAT_DENIALS.items()
+            ),
+        ),
         changes=(_NAT_TYPES,),
     ),
     _series(

@@ -14,7 +14,7 @@ from netstrata.pipeline.analysis.series.months import whole, within
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.sources.tor import bridges
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES, BY_INSTANCE
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import REQUEST_CHANGES, per_bridge
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series import per_bridge
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
     DESCRIPTORS,
     narrower,
@@ -22,6 +22,7 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
 )
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.per_bridge import is_partial, scale
 from netstrata.pipeline.sources.tor.charting import CREDIT, terms
+from netstrata.pipeline.sources.tor.columns import REQUEST_CHANGES
 
 BY_COUNTRY, USERS, BANDWIDTH = NAMES = ("users-by-country", "users", "bandwidth")
 

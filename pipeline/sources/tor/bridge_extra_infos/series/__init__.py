@@ -1,12 +1,11 @@
 """Daily figures of chosen bridges, and the estimate for all bridges."""
 
 from dataclasses import replace
-from datetime import date
 from functools import partial
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.columns import Change, Column
+from netstrata.pipeline.analysis.series.columns import Column
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.series import Frames, Series
@@ -14,18 +13,11 @@ from netstrata.pipeline.sources.tor import bridges, columns
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BY_INSTANCE
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import network, per_bridge
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import selection
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.tracks import span
-from netstrata.pipeline.sources.tor.columns import COUNTRY, TRANSPORT, USERS
+from netstrata.pipeline.sources.tor.columns import COUNTRY, REQUEST_CHANGES, TRANSPORT, USERS
+from netstrata.pipeline.sources.tor.estimates.network import why_no_estimate
+from netstrata.pipeline.sources.tor.estimates.tracks import span
 
 __all__ = ["SERIES", "span"]
-
-REQUEST_CHANGES = (
-    Change(
-        date(2026, 1, 28),
-        "Bridges and relays that run tor 0.4.8.22 or later count only the directory requests "
-        "whose download finished.",
-    ),
-)
 
 _BRIDGE = (
     Column("fingerprint", "The bridge's hashed fingerprint.", is_scope=True),
@@ -49,18 +41,8 @@ def _with_instances(series: Series, query: Query, days: Days) -> Frames:
 
 
 def _no_reports(query: Query) -> str:
-    return (
-        f"No bridge of {bridges.describe(selection(query))} reported this then. Choose others "
-        "with --bridges, such as --bridges all."
-    )
-
-
-def _no_estimate(_: Query) -> str:
-    low, high = network.PLAUSIBLE_FRACTION
-    return (
-        f"A day has an estimate only where frac lies from {low:.0%} to {high:.0%}. Build "
-        "all of its descriptors, those of the days after it, and its statuses."
-    )
+    which = "of Snowflake's" if selection(query) == bridges.SNOWFLAKE else "of those chosen"
+    return f"No bridge {which} reported this then. Choose others, such as --bridges all."
 
 
 def _exact(column: Column) -> Column:
@@ -75,7 +57,7 @@ _of_all = partial(
     licence=columns.LICENCE,
     changes=REQUEST_CHANGES,
     has_totals=True,
-    why_empty=_no_estimate,
+    why_empty=why_no_estimate,
 )
 
 SERIES = [

@@ -5,10 +5,14 @@ import polars as pl
 from netstrata.pipeline.analysis.series.days import MEMORY
 from netstrata.pipeline.analysis.series.month import Month, View
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import reports
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import DESCRIPTORS, selection
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.reports import (
-    INSTANCE,
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
+    DESCRIPTORS,
+    reporters,
+)
+from netstrata.pipeline.sources.tor.bridges import ALL
+from netstrata.pipeline.sources.tor.estimates import reports
+from netstrata.pipeline.sources.tor.estimates.reporters import INSTANCE
+from netstrata.pipeline.sources.tor.estimates.reports import (
     REQUESTS,
     REQUESTS_PER_USER,
     Requests,
@@ -40,12 +44,12 @@ def _gaps(intervals: pl.DataFrame) -> pl.DataFrame:
 
 def _requests(month: Month, intervals: pl.DataFrame) -> Requests:
     both = [intervals.with_columns(seen=True), _gaps(intervals).with_columns(seen=False)]
-    return Requests(month, month.pieces(pl.concat(both)))
+    return Requests(month, reporters(month.query), month.pieces(pl.concat(both)))
 
 
 def _activity(month: Month) -> pl.DataFrame:
     """Users by country, by transport and by both. An empty country or transport means all."""
-    intervals = reports.intervals(month, selection(month.query), (REQUESTS,), month.surroundings)
+    intervals = reports.intervals(month, reporters(month.query), (REQUESTS,), month.surroundings)
     # A report that names no country is a missing one, as far as countries go.
     unplaced = month.parts(DESCRIPTORS, intervals, _UNPLACED, {"reqs": pl.Float64})
     placed = _requests(month, intervals.join(unplaced, on="interval", how="anti"))
@@ -53,6 +57,7 @@ def _activity(month: Month) -> pl.DataFrame:
     exact = [_requests(month, intervals).of("transport", by), placed.of("country", by)]
     users = [*(each.with_columns(low="reqs", high="reqs") for each in exact), placed.bounds(by)]
     seen, low, high = pl.col("seen"), pl.col("low"), pl.col("high")
+    who = reporters(month.query)
     return (
         as_text(pl.concat(users, how="diagonal"))
         .group_by("date", pl.col("country", "transport").fill_null(""))
@@ -62,6 +67,7 @@ def _activity(month: Month) -> pl.DataFrame:
             most=high.sum() / REQUESTS_PER_USER,
             has_reports=seen.any(),
         )
+        .with_columns(provisional=who.provisional(month) if who.selection == ALL else False)
     )
 
 

@@ -9,22 +9,24 @@ from netstrata.pipeline.analysis.series.frames import LABEL
 from netstrata.pipeline.analysis.series.month import Month, View
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.times import DAY
+from netstrata.pipeline.sources.tor import bridges
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES, BY_INSTANCE
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import reports
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
     DESCRIPTORS,
+    reporters,
     require_bridges,
     selection,
     stated_instances,
 )
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.reports import (
-    INSTANCE,
+from netstrata.pipeline.sources.tor.estimates import reports
+from netstrata.pipeline.sources.tor.estimates.reporters import INSTANCE
+from netstrata.pipeline.sources.tor.estimates.reports import (
     REQUESTS,
     REQUESTS_PER_USER,
     Requests,
     as_text,
 )
-from netstrata.pipeline.sources.tor.bridge_extra_infos.statements import HISTORIES
+from netstrata.pipeline.sources.tor.extra_infos.statements import HISTORIES
 
 LONGEST_SILENCE = 7 * DAY  # through which an instance still counts
 
@@ -37,7 +39,7 @@ def _bridge_day(month: Month) -> list[str]:
 
 def _intervals(month: Month) -> pl.DataFrame:
     days = month.days.widened(MEMORY, LONGEST_SILENCE + DAY)
-    return reports.intervals(month, selection(month.query), (*_MEASURED, "bridge-stats"), days)
+    return reports.intervals(month, reporters(month.query), (*_MEASURED, "bridge-stats"), days)
 
 
 def _instances(month: Month) -> pl.DataFrame:
@@ -89,7 +91,9 @@ def _with_coverage(month: Month, figures: pl.DataFrame, types: tuple[str, ...]) 
 
 
 def _requests(month: Month) -> Requests:
-    return Requests(month, month.pieces(month.once(_intervals).filter(type=REQUESTS)))
+    return Requests(
+        month, reporters(month.query), month.pieces(month.once(_intervals).filter(type=REQUESTS))
+    )
 
 
 def _by_transport(month: Month) -> pl.DataFrame:
@@ -107,7 +111,9 @@ def _combined(month: Month) -> pl.DataFrame:
 def _bandwidth(month: Month) -> pl.DataFrame:
     is_wanted = pl.col("type").is_in(HISTORIES) & (pl.col("end") > month.days.begin)
     figures = (
-        reports.history_bytes(month, month.once(_intervals).filter(is_wanted))
+        reports.history_bytes(
+            month, reporters(month.query), month.once(_intervals).filter(is_wanted)
+        )
         .group_by(*_bridge_day(month), "type")
         .agg(pl.col("bytes").sort().sum())  # too large for rounding to hide the order of adding
     )
@@ -134,9 +140,12 @@ BANDWIDTH = _view("bandwidth", _bandwidth)
 
 def with_stated(frame: pl.DataFrame, query: Query) -> pl.DataFrame:
     """An operator's word on the number of instances goes before the count."""
-    for fingerprint, changes in stated_instances(query).items():
+    for chosen, changes in stated_instances(query).items():
+        meant = [
+            each for each in frame["fingerprint"].unique() if bridges.matches(chosen, each, "")
+        ]
         for since, number in sorted(changes.items()):
-            applies = (pl.col("fingerprint") == fingerprint) & (pl.col("date") >= since)
+            applies = pl.col("fingerprint").is_in(meant) & (pl.col("date") >= since)
             frame = frame.with_columns(
                 num_instances=pl.when(applies).then(float(number)).otherwise("num_instances"),
                 silent=pl.when(applies).then(0).otherwise("silent"),

@@ -2,6 +2,6 @@
 WITH firsts (id) AS (
     SELECT min(intervals.id)
     FROM descriptors JOIN intervals ON descriptor = descriptors.id
-    WHERE {bridges}
+    WHERE {chosen}
     GROUP BY intervals.id | :last
 )

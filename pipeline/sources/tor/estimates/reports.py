@@ -1,4 +1,4 @@
-"""What bridges report, by piece of a day: the steps that the views of bridges have in common."""
+"""What descriptors report, by piece of a day: the steps that their views have in common."""
 
 import json
 from collections.abc import Sequence
@@ -12,36 +12,38 @@ from netstrata.pipeline.analysis.series.month import Month, spread
 from netstrata.pipeline.core.errors import explained
 from netstrata.pipeline.core.times import to_text
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import tracks
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import DESCRIPTORS
+from netstrata.pipeline.sources.tor.estimates import tracks
+from netstrata.pipeline.sources.tor.estimates.renames import under_last_names
+from netstrata.pipeline.sources.tor.estimates.reporters import INSTANCE, Reporters
 
-INSTANCE = ["fingerprint", "nickname"]
 REQUESTS = "dirreq-stats"
 REQUESTS_PER_USER = 10
 
-_INTERVALS = sqlite.script(__package__, "bridge_intervals.sql")
+_INTERVALS = sqlite.script(__package__, "intervals.sql")
 _COLUMNS: Schema = dict.fromkeys(["type", *INSTANCE], LABEL)
 
 
-def intervals(month: Month, selection: str, types: tuple[str, ...], days: Days) -> pl.DataFrame:
+def intervals(month: Month, who: Reporters, types: tuple[str, ...], days: Days) -> pl.DataFrame:
     def sql(database: Database) -> str:
+        chosen = who.sql_test(database)
         with explained(database.path):
-            ranges = tracks.id_ranges(database.path, database.stamp, selection, types, days)
+            ranges = tracks.id_ranges(database.path, database.stamp, chosen, types, days)
         return _INTERVALS.format(
             ranges=json.dumps(ranges),
             begin=to_text(days.begin),
             end=to_text(days.end),
-            bridges=tracks.bridge_test(selection),
+            nickname=who.nickname,
+            chosen=chosen or "true",
         )
 
-    return month.intervals(DESCRIPTORS, sql, _COLUMNS)
+    return under_last_names(month, who, month.intervals(who.source, sql, _COLUMNS))
 
 
 class Requests:
     """Sums of requests over pieces of intervals, by any of the pieces' columns."""
 
-    def __init__(self, month: Month, pieces: pl.DataFrame) -> None:
-        self._month, self.pieces = month, pieces
+    def __init__(self, month: Month, who: Reporters, pieces: pl.DataFrame) -> None:
+        self._month, self._source, self.pieces = month, who.source, pieces
         self._intervals = pieces.select("database", "id", "interval").unique().sort("interval")
         self._shares: dict[str | None, pl.DataFrame] = {}
 
@@ -72,7 +74,7 @@ class Requests:
         if key not in self._shares:
             schema: Schema = {**dict.fromkeys(keys, LABEL), "reqs": pl.Float64}
             table = f"{key or 'dir'}_reqs"
-            self._shares[key] = self._month.parts(DESCRIPTORS, self._intervals, table, schema)
+            self._shares[key] = self._month.parts(self._source, self._intervals, table, schema)
         return (
             self._shares[key]
             .lazy()
@@ -83,9 +85,9 @@ class Requests:
         )
 
 
-def history_bytes(month: Month, histories: pl.DataFrame) -> pl.DataFrame:
+def history_bytes(month: Month, who: Reporters, histories: pl.DataFrame) -> pl.DataFrame:
     """The pieces of histories, each with its `bytes`."""
-    values = month.parts(DESCRIPTORS, histories, "bw_history", {"bytes": pl.Int64})
+    values = month.parts(who.source, histories, "bw_history", {"bytes": pl.Int64})
     return month.pieces(histories.join(values, on="interval")).with_columns(spread("bytes"))
 
 

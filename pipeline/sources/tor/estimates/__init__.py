@@ -1,0 +1,1 @@
+"""From extra-info descriptors to daily figures: the arithmetic that bridges and relays share."""

@@ -1,0 +1,101 @@
+"""The estimate of the users who connect to Tor directly, and the range to expect of them."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from netstrata.pipeline.analysis.series.columns import Column
+from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.month import Month, View
+from netstrata.pipeline.analysis.series.months import within
+from netstrata.pipeline.analysis.series.notes import Notes
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.analysis.series.series import Frames, Series, whole_number
+from netstrata.pipeline.core.times import DAY
+from netstrata.pipeline.sources.tor import columns
+from netstrata.pipeline.sources.tor.consensuses.series import CONSENSUSES, consensuses
+from netstrata.pipeline.sources.tor.estimates import ranges
+from netstrata.pipeline.sources.tor.estimates.network import Network, why_no_estimate
+from netstrata.pipeline.sources.tor.estimates.reporters import Reporters
+from netstrata.pipeline.sources.tor.estimates.tracks import span
+
+__all__ = ["SERIES", "span"]
+
+RELAYS = "relay-extra-infos"
+
+
+def _uptime(month: Month) -> pl.DataFrame:
+    seconds = pl.col("end") - pl.col("time")
+    return (
+        consensuses(month)
+        .group_by("date")
+        .agg(
+            nN=(seconds * pl.col("running")).sum(),
+            status_hours=(seconds.filter(pl.col("running") > 0).sum() // 3600).clip(1, 24),
+        )
+    )
+
+
+NETWORK = Network(Reporters(RELAYS, nickname="''"), _uptime)
+BY_COUNTRY = View(
+    "relay_country",
+    (RELAYS, CONSENSUSES),
+    partial(NETWORK.users_by, "country"),
+    may_be_provisional=True,
+)
+
+
+def _with_ranges(series: Series, query: Query, days: Days) -> Frames:
+    """A range depends on the last date of all the data, so it is never kept by month.
+
+    On a date for which Tor Metrics' download has ranges, those stand.
+    """
+    users = _users(series, query, days.widened(7 * DAY, 0))
+    expected = ranges.expected(_rounded(users), _panel(series, query))
+    is_published = pl.col("upper").is_not_null().any().over("date")
+    ours = {name: f"{name}_right" for name in ("lower", "upper")}
+    yield (
+        within(users, days)
+        .join(expected, on=["date", "country"], how="left")
+        .with_columns(pl.when(is_published).then(name).otherwise(ours[name]) for name in ours)
+        .drop(ours.values())
+    )
+
+
+def _panel(series: Series, query: Query) -> pl.Series:
+    everything = replace(query, days=None, notes=Notes())
+    for month in reversed(series.days(everything).months):
+        if len(users := _users(series, everything, Days.of_month(month))):
+            break
+    return ranges.panel(_rounded(users))
+
+
+def _users(series: Series, query: Query, days: Days) -> pl.DataFrame:
+    return pl.concat(series.monthly(query, days), how="diagonal_relaxed")
+
+
+def _rounded(users: pl.DataFrame) -> pl.DataFrame:
+    return users.with_columns(whole_number(pl.col("users").cast(pl.Float64)))
+
+
+SERIES = [
+    Series(
+        name="userstats-relay-country",
+        description="Users who connect to Tor directly, by country.",
+        view=BY_COUNTRY,
+        compute=_with_ranges,
+        keys=(columns.COUNTRY_OR_TOTAL,),
+        figures=(
+            columns.USERS,
+            Column("lower", "The fewest users to expect, from a week before.", "integer", "users"),
+            Column("upper", "The most users to expect, from a week before.", "integer", "users"),
+            columns.FRAC,
+            columns.STATUS_HOURS,
+        ),
+        licence=columns.LICENCE,
+        changes=columns.REQUEST_CHANGES,
+        has_totals=True,
+        why_empty=why_no_estimate,
+    )
+]
