@@ -1,6 +1,7 @@
 """Replacing a dataset in a store so that a reader gets the old version or the new, never a mix.
 
 Each file's name carries its hash, and the manifest, written last, is the only pointer to it.
+The old version's files are then removed, unless a release keeps them.
 """
 
 import re
@@ -13,7 +14,7 @@ from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.core.errors import DamagedError, NetstrataError, NotFound
 from netstrata.pipeline.core.manifest import Identity, Manifest
 from netstrata.pipeline.core.progress import Progress, silent, within
-from netstrata.pipeline.stores import index
+from netstrata.pipeline.stores import index, releases
 from netstrata.pipeline.stores.store import Mirror, Overtaken, Store, Stored
 
 
@@ -61,7 +62,9 @@ def is_published(store: Store, identity: Identity) -> bool:
 
 def has_only_its_files(store: Store, identity: Identity) -> bool:
     expected = {key: identity.listed[name].size for name, key in file_keys(identity).items()}
-    return bool(expected) and _files(store, identity) == expected
+    present = _files(store, identity)
+    is_whole = bool(expected) and expected.items() <= present.items()
+    return is_whole and not releases.unneeded(store, present.keys() - expected.keys())
 
 
 def download(
@@ -103,10 +106,11 @@ def publishing(
         winner = read_manifest(store, key)
         if winner and winner.identity == identity:
             return
-        for orphan in {*keys.values()} - {*file_keys(winner.identity).values()} if winner else ():
+        orphans = {*keys.values()} - {*file_keys(winner.identity).values()} if winner else ()
+        for orphan in releases.unneeded(store, orphans):
             store.delete(orphan)
         raise
-    for superseded in present.keys() - keys.values():
+    for superseded in releases.unneeded(store, present.keys() - keys.values()):
         store.delete(superseded)
     present = _files(store, identity)
     if {*keys.values()} - present.keys() and (

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from netstrata.pipeline.analysis.events.listing import Findings, findings
+from netstrata.pipeline.analysis.events.listing import findings
 from netstrata.pipeline.analysis.events.signal import parts
 from netstrata.pipeline.analysis.series import feeds
 from netstrata.pipeline.analysis.series.columns import SOURCE, Column
@@ -21,7 +21,7 @@ def _events(_: Series, query: Query, days: Days) -> Frames:
     if not found.signals:
         raise NetstrataError(nothing_to_judge(query, days))
     feeds.note_unbuilt(query, found.views)
-    query.notes.remarks += remarks(found)
+    query.notes.remarks += remarks(found.unjudged)
     # An empty list would read as "none", so where no day was judged a row says so.
     unjudged = found.unjudged.filter("is_whole").with_columns(
         event=pl.lit(NOT_JUDGED), days=(pl.col("last") - pl.col("date")).dt.total_days() + 1
@@ -37,9 +37,9 @@ def nothing_to_judge(query: Query, days: Days) -> str:
     )
 
 
-def remarks(found: Findings) -> list[str]:
+def remarks(unjudged: pl.DataFrame) -> list[str]:
     lines = []
-    groups = found.unjudged.group_by("signal", "country", "why", maintain_order=True)
+    groups = unjudged.group_by("signal", "country", "why", maintain_order=True)
     for (signal, country, why), spans in groups:
         runs = [
             f"{first}..{last}" if first != last else str(first)
@@ -79,7 +79,7 @@ EVENTS = Series(
         Column("reading", "block or outage, where the sources together suggest one."),
         SOURCE,
     ),
-    licence="CC0 1.0, from the Tor Project",
+    licence="; ".join(dict.fromkeys(part.LICENCE for part in parts())),
     filters=(
         *(COUNTRY, TRANSPORT),
         *(each for part in parts() for each in getattr(part, "FILTERS", ())),

@@ -1,8 +1,8 @@
 """What a source offers for events, in a `signals` module that may have any of these:
 
 - `signals(query)`, a list of `Signal`s and `Probes`;
-- `silences(query)`, a list of `Silence`s for alerts;
-- `FILTERS`, those of its own that these read.
+- `reporters(query)`, a list of `Reporter`s, whose silence raises an alert;
+- `FILTERS`, those of its own that these read, and the `LICENCE` of its figures.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
@@ -60,12 +60,12 @@ class Probes:
     rows: pl.DataFrame  # `date`, `country`, and how many `tests` there were and `anomalies`
 
 
-@dataclass(frozen=True)
-class Silence:
-    """Something that used to report, and has stopped."""
+class Reporter(NamedTuple):
+    """Something that is expected to go on reporting."""
 
-    name: str
+    name: str  # as in "nothing has come from NAME"
     last: date  # the last day that it reported on
+    is_silent: bool
 
 
 def parts() -> list[ModuleType]:

@@ -5,6 +5,9 @@ import polars as pl
 from netstrata.pipeline.analysis.events.signal import Probes, all_days
 from netstrata.pipeline.analysis.series.definitions import series_named
 from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.sources.ooni import Ooni
+
+LICENCE = str(Ooni.licence)
 
 TESTS = ("tor", "torsf", "vanilla_tor", "bridge_reachability")
 

@@ -7,18 +7,22 @@ import polars as pl
 from netstrata.pipeline.analysis.events.signal import (
     ARRIVING,
     MISSING,
+    Reporter,
     Signal,
     all_days,
     with_zeros,
 )
 from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.month import Month
 from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
-from netstrata.pipeline.sources.tor import bridges
+from netstrata.pipeline.core.times import DAY
+from netstrata.pipeline.sources.tor import bridges, columns
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import (
     network,
     per_bridge,
+    reports,
 )
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
@@ -30,7 +34,12 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
 from netstrata.pipeline.sources.tor.columns import REQUEST_CHANGES
 
 FILTERS = [BRIDGES]
+LICENCE = columns.LICENCE
 
+_NAMES = {bridges.ALL: "bridge users", bridges.SNOWFLAKE: "snowflake users"}
+_REPORTED = (reports.REQUESTS, "write-history")
+_SILENCE = 2 * DAY  # statistics end once a day, and can wait 18 hours for the next descriptor
+_WATCHED = 30 * DAY
 _UNKNOWN = ["??", "<??>"]
 _MOSTLY, _HALF = 0.8, 0.5  # of the users that there may have been, those that were reported
 
@@ -39,17 +48,17 @@ def signals(query: Query) -> list[Signal]:
     """Unless bridges are named: Snowflake's, and all of them where there is an estimate to make."""
     if not (days := all_days(query, [ACTIVITY])):
         return []
-    chosen = selection(query)
+    chosen = query[BRIDGES] or _usual(query, days)
     if query[BRIDGES] not in ("", bridges.ALL):
         require_bridges(query.catalog, query.days or days, chosen)
     has_network = bool(query.catalog.of(STATUSES)) or chosen == bridges.ALL
     return [
         Signal(
-            name=_name(each),
+            name=_NAMES.get(each, "users of chosen bridges"),
             way="circumvention",
             views=(ACTIVITY,),
             read=partial(_users, query.where(BRIDGES, each), days),
-            scope=bridges.describe(each),
+            scope=_scope(query.where(BRIDGES, each), days),
             changes=REQUEST_CHANGES,
             is_judged=each == chosen or not query[BRIDGES],
         )
@@ -57,9 +66,45 @@ def signals(query: Query) -> list[Signal]:
     ]
 
 
-def _name(chosen: str) -> str:
-    names = {bridges.ALL: "bridge users", bridges.SNOWFLAKE: "snowflake users"}
-    return names.get(chosen, f"users of {chosen}")
+def reporters(query: Query) -> list[Reporter]:
+    """The chosen bridges and their instances. Of all bridges, some come and go every day."""
+    if not (days := all_days(query, [ACTIVITY])):
+        return []
+    chosen = _usual(query, days) if query[BRIDGES] in ("", bridges.ALL) else query[BRIDGES]
+    recent = Days(days.end - _WATCHED, days.end)
+    if narrower(query.catalog, Days(days.end - _SILENCE, days.end), chosen):
+        return []  # their reports may have come, and were not built
+    intervals = reports.intervals(Month(query, recent), chosen, _REPORTED, recent)
+    ends = reports.as_text(intervals).group_by("fingerprint", "nickname").agg(pl.col("end").max())
+    # Where all of them are silent, the other bridges' reports show that time has moved on.
+    now = max([days.end - DAY, *ends["end"]])
+
+    def reporter(name: str, end: int) -> Reporter:
+        return Reporter(name, Days.touched(end - 1, end).last, is_silent=now - end > _SILENCE)
+
+    found = []
+    for (fingerprint,), instances in ends.sort(ends.columns).group_by(
+        "fingerprint", maintain_order=True
+    ):
+        found.append(bridge := reporter(f"bridge {fingerprint}", max(instances["end"])))
+        if not bridge.is_silent:
+            named = instances.select("nickname", "end").rows()
+            found += (reporter(f"instance {each} of {bridge.name}", end) for each, end in named)
+    return found
+
+
+def _usual(query: Query, days: Days) -> str:
+    """Snowflake's bridges, unless an operator last built only their own."""
+    newest = narrower(query.catalog, Days(days.end - DAY, days.end), bridges.SNOWFLAKE)
+    return newest[-1].builds[-1]["bridges"] if newest else bridges.SNOWFLAKE
+
+
+def _scope(query: Query, days: Days) -> str:
+    """Of fingerprints, only those in the data: one that was typed may be a bridge's real one."""
+    if selection(query) in _NAMES:
+        return bridges.describe(selection(query))
+    [coverage] = whole(query, [per_bridge.COVERAGE], days)
+    return ",".join(coverage["fingerprint"].unique().sort())
 
 
 def _users(query: Query, days: Days) -> pl.DataFrame:

@@ -9,6 +9,9 @@ from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.definitions import series_named
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.series import Series
+from netstrata.pipeline.sources.tor import columns
+
+LICENCE = columns.LICENCE
 
 
 def signals(query: Query) -> list[Signal]:

@@ -1,0 +1,1 @@
+"""Telling people of each event once, and of reports that have stopped."""
