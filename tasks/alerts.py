@@ -15,7 +15,7 @@ from netstrata.pipeline.analysis.series.filters import all_filters
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.version import method_version
 from netstrata.pipeline.core import manifest
-from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.errors import UsageError
 from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.work import Work
 from netstrata.tasks import events
@@ -90,15 +90,13 @@ class FindAlerts(_Watching, FileTask):
 
         query, told = self.query(), journal.read(self.journal())
         new = news(query, told, self.day())
-        if not query.notes.is_complete:
-            raise NetstrataError("\n".join(query.notes.lines()))
         if not self.journal().exists():
             work.remarks += caveats(query)
         work.draft("alerts.jsonl").write_bytes(journal.encode([*told, *new]))
 
 
 class Alerts(_Watching):
-    """Finds the alerts, and posts them to the webhook if one is set. Its output is their journal."""
+    """Finds the alerts, and posts them to any webhook. Its output is their journal."""
 
     step = "post"
     needs = (FindAlerts,)

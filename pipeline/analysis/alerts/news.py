@@ -28,7 +28,6 @@ _LINE = ("signal", "bridges", "country", "transport", "event")
 def news(query: Query, journal: Sequence[Alert], today: date) -> list[Alert]:
     everything = feeds.days(Query(query.catalog), ())
     found = findings(query, everything)
-    feeds.note_unbuilt(query, found.views)
     latest = list({alert.id: alert for alert in journal}.values())
     asked = query.days or Days(everything.end - RECENT_DAYS * DAY, everything.end)
     reporters = [*offered("reporters", query), *_sources(query, today)]

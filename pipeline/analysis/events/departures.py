@@ -120,8 +120,12 @@ def _with_sign(lines: pl.LazyFrame) -> pl.LazyFrame:
 
     def stands_out(shift: str, step: str) -> pl.Expr:
         is_sharp = (sign * pl.col("step") > SHARP) & (sign * pl.col(step) > pl.col("habit_step"))
-        is_far = is_news & (pl.col(shift).abs() > pl.col("habit_shift"))
-        return (size > SLIGHT) & beyond_chance & (is_sharp | is_far)
+        is_far = pl.col(shift).abs() > pl.col("habit_shift")
+        return (
+            (size > SLIGHT)
+            & beyond_chance
+            & (is_sharp & (sign < 0) | is_news & (is_sharp | is_far))
+        )
 
     anyhow = stands_out("shift", "step")
     is_crowded = anyhow & (anyhow.sum().over("date", "transport", sign) >= CROWD)

@@ -10,9 +10,9 @@ from netstrata.pipeline.analysis.events.departures import KEY
 from netstrata.pipeline.analysis.events.detector import detect
 from netstrata.pipeline.analysis.events.signal import Probes, Signal, offered
 from netstrata.pipeline.analysis.events.witnesses import Witness, account
+from netstrata.pipeline.analysis.series import feeds
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.filters import TRANSPORT
-from netstrata.pipeline.analysis.series.month import View
 from netstrata.pipeline.analysis.series.query import Query
 
 _TEXT, _NUMBER = pl.String(), pl.Float64()
@@ -43,16 +43,13 @@ class Findings:
     events: pl.DataFrame
     unjudged: pl.DataFrame
     signals: list[str]  # the names of those that there was something to judge of
-    views: list[View]  # that they rest on
 
 
 def findings(query: Query, days: Days) -> Findings:
     """All that is built is judged, so that an event is the same in every range that lists it."""
     everything: list[Signal | Probes] = offered("signals", query)
-    signals = [each for each in everything if isinstance(each, Signal) and each.is_judged]
-    views = [view for each in signals for view in each.views]
     found, reasons, spoken_for = [], [], dict[str, pl.DataFrame]()
-    for signal in (each for each in signals if _has_rows(each, query, days)):
+    for signal in (each for each in _judged(everything) if _has_rows(each, query, days)):
         events, judged = detect(signal.lines, [change.date for change in signal.changes])
         if signal.name in spoken_for:
             events = events.join(spoken_for[signal.name], on="date", how="anti")
@@ -61,9 +58,19 @@ def findings(query: Query, days: Days) -> Findings:
         own_days = days if query.days else days & _span(signal)
         reasons.append(unjudged.reasons(signal, judged, own_days, query.countries))
     if not found:
-        return Findings(SCHEMA.to_frame(), _UNJUDGED.to_frame(), [], views)
+        return Findings(SCHEMA.to_frame(), _UNJUDGED.to_frame(), [])
     events = _published(pl.concat(found), everything)
-    return Findings(events, unjudged.spans(reasons), list(spoken_for), views)
+    return Findings(events, unjudged.spans(reasons), list(spoken_for))
+
+
+def note_unbuilt(query: Query) -> None:
+    """Record the months that were asked for, and that no source of users has."""
+    signals = _judged(offered("signals", query))
+    feeds.note_unbuilt(query, [view for each in signals for view in each.views])
+
+
+def _judged(signals: list[Signal | Probes]) -> list[Signal]:
+    return [each for each in signals if isinstance(each, Signal) and each.is_judged]
 
 
 def _has_rows(signal: Signal, query: Query, days: Days) -> bool:

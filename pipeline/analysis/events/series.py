@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from netstrata.pipeline.analysis.events.listing import findings
+from netstrata.pipeline.analysis.events.listing import findings, note_unbuilt
 from netstrata.pipeline.analysis.events.signal import parts
-from netstrata.pipeline.analysis.series import feeds
 from netstrata.pipeline.analysis.series.columns import SOURCE, Column
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.filters import COUNTRY, TRANSPORT
@@ -20,7 +19,7 @@ def _events(_: Series, query: Query, days: Days) -> Frames:
     found = findings(query, days)
     if not found.signals:
         raise NetstrataError(nothing_to_judge(query, days))
-    feeds.note_unbuilt(query, found.views)
+    note_unbuilt(query)
     query.notes.remarks += remarks(found.unjudged)
     # An empty list would read as "none", so where no day was judged a row says so.
     unjudged = found.unjudged.filter("is_whole").with_columns(

@@ -18,7 +18,7 @@ def reasons(
     """A row for each day, and for each country if some are named. `why` is null if it is judged."""
     day, on = pl.col("date"), ["date", "country"] if countries else ["date"]
     every = pl.date_range(days.first, days.last, eager=True).to_frame("date")
-    named = pl.DataFrame({"country": countries or [None]}, {"country": pl.String})
+    named = pl.DataFrame({"country": countries or [""]}).select(pl.all().replace("", None))
     known = signal.rows.group_by(on).agg(pl.col("doubt").max(), is_known=True)
     is_after_change = pl.any_horizontal(
         False, *(day.is_between(each.date, each.date + timedelta(WEEK)) for each in signal.changes)

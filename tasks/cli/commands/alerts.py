@@ -36,15 +36,20 @@ def alerts(webhook: str | None, as_json: bool, **parameters: Any) -> None:
 
     with _variable(tasks.WEBHOOK_VARIABLE, webhook):
         task = tasks.Alerts(**options.given(**parameters))
-        task.query(), task.day(), task.journal()  # a wrong call is refused as one
+        query, journal, _ = task.query(), task.journal(), task.day()  # refuse a wrong call as one
         if url := tasks.webhook():
             delivery.webhook_host(url)
         outcome = execute([task])
-    if task.journal().exists():
-        delivery.Channel(task.journal(), "printed").carry(show, lambda _: True)
+    if journal.exists():
+        delivery.Channel(journal, "printed").carry(show, lambda _: True)
     for remark in outcome.remarks:
         click.echo(remark, err=True)
     outcome.raise_problems()
+    if query.days:
+        from netstrata.pipeline.analysis.events.listing import note_unbuilt
+
+        note_unbuilt(query)
+        filters.conclude(query)
 
 
 @contextmanager

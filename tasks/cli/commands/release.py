@@ -14,7 +14,7 @@ from netstrata.tasks.cli import options
 @options.to
 @options.selection
 @options.as_json
-def release(name: str, to: str, as_json: bool, **selection: Any) -> None:
+def release(as_json: bool, **parameters: Any) -> None:
     """Freeze a store's partitions under a name, for a paper to cite.
 
     Their dumps are then never removed, and `pull --release NAME` gets exactly these.
@@ -28,15 +28,18 @@ def release(name: str, to: str, as_json: bool, **selection: Any) -> None:
     from netstrata.tasks.cli.engine import execute
     from netstrata.tasks.releases import Release
 
+    name, to = parameters["name"], parameters["to"]
     if not to:
         raise click.UsageError("Name the store with --to.")
     store, key = open_store(to), releases.key(name)
-    period_range(selection["months"], selection["days"])
-    execute([Release(name=name, to=to, **selection)]).raise_problems()
+    period_range(parameters["months"], parameters["days"])
+    execute([Release(**parameters)]).raise_problems()
     contents = releases.Release(store, name).contents
     count, size = len(contents.manifests), sum(contents.files.values())
     if as_json:
         click.echo(json.dumps({"release": store.place(key), "partitions": count, "bytes": size}))
         return
-    click.echo(f"{store.place(key)}  {count} partition{'s' * (count != 1)}, {files.size_text(size)}")
+    click.echo(
+        f"{store.place(key)}  {count} partition{'s' * (count != 1)}, {files.size_text(size)}"
+    )
     click.echo(f"Get it with: netstrata pull {shlex.quote(store.url)} --release {name}", err=True)

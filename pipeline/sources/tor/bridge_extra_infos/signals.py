@@ -24,7 +24,7 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.series import (
     per_bridge,
     reports,
 )
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY, is_partial
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
     STATUSES,
     narrower,
@@ -41,7 +41,7 @@ _REPORTED = (reports.REQUESTS, "write-history")
 _SILENCE = 2 * DAY  # statistics end once a day, and can wait 18 hours for the next descriptor
 _WATCHED = 30 * DAY
 _UNKNOWN = ["??", "<??>"]
-_MOSTLY, _HALF = 0.8, 0.5  # of the users that there may have been, those that were reported
+_HALF = 0.5  # a day on which fewer of the likely users were reported counts as not judged
 
 
 def signals(query: Query) -> list[Signal]:
@@ -135,7 +135,7 @@ def _users(query: Query, days: Days) -> pl.DataFrame:
             *("date", "country", "transport", "most"),
             least=pl.when(~is_arriving).then("least"),
             users=(pl.col("least") + reported) / 2 * pl.col("scale").fill_null(1),
-            partial=pl.col("partial").fill_null(True) | (reported < _MOSTLY * most),
+            partial=pl.col("partial").fill_null(True) | is_partial(),
             doubt=pl.when(is_arriving)
             .then(pl.lit(ARRIVING))
             .when(pl.col("share") < _HALF)
