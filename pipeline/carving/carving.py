@@ -1,4 +1,4 @@
-"""What is asked of a carve, and the one pass over the time column that its days share."""
+"""What is asked of a carve, and the work files that its days share."""
 
 import hashlib
 import os
@@ -6,17 +6,20 @@ import sqlite3
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
+from netstrata.pipeline.carving.clock import Clock
 from netstrata.pipeline.carving.origin import Origin
 from netstrata.pipeline.carving.outline import Outline, outline
 from netstrata.pipeline.carving.selection import Census, scan
-from netstrata.pipeline.core import files
+from netstrata.pipeline.core import change, files, manifest
 from netstrata.pipeline.core.errors import explained
+from netstrata.pipeline.core.work import Work
 
 DEFAULT_LEVEL = 12
 
@@ -27,27 +30,43 @@ class Carving:
     table: str
     column: str
     links: tuple[str, ...]
+    clock: Clock
     out: Path
     scratch: Path
     state: str  # of the origin when the run began, which names the scan that belongs to it
+    first: date
+    last: date
     min_free: int = 0
     level: int = DEFAULT_LEVEL
     replace: bool = False
     store: str = ""
 
-    @property
+    @cached_property
+    def options(self) -> dict[str, str]:
+        """Those that decide which rows a day has."""
+        links = sorted("".join(link.lower().split()) for link in self.links)
+        named = {"table": self.table.lower(), "column": self.column.lower()}
+        named |= {"links": " ".join(links), **asdict(self.clock)}
+        return {name: text for name, text in named.items() if text}
+
+    @cached_property
     def name(self) -> str:
-        """Tells its scratch files from those of other carves."""
+        """Tells its work files from those of other carves."""
         return f"carve-{_short_hash(self.out.resolve())}"
 
-    @property
-    def index(self) -> Path:
-        asked = (self.origin.path, self.table.lower(), self.column.lower(), self.state)
-        return self.scratch / f"{self.name}.{_short_hash(asked)}.days"
+    @cached_property
+    def source_state(self) -> str:
+        return _short_hash((self.origin.path, self.state))
+
+    @cached_property
+    def scan_manifest(self) -> Path:
+        asked = (self.source_state, self.options, self.first, self.last, self.replace)
+        return self.scratch / f"{self.name}.{_short_hash(asked)}{manifest.SUFFIX}"
 
     @property
-    def census_file(self) -> Path:
-        return self.index.with_suffix(".json")
+    def scan_files(self) -> dict[str, Path]:
+        stem = str(self.scan_manifest).removesuffix(manifest.SUFFIX)
+        return {"keys": Path(f"{stem}.days"), "census": Path(f"{stem}.census")}
 
     def outline_in(self, connection: sqlite3.Connection) -> Outline:
         return outline(connection, self.table, self.column, self.links)
@@ -62,47 +81,33 @@ class Carving:
 
     def census(self) -> Census | None:
         with suppress(FileNotFoundError):
-            return msgspec.json.decode(self.census_file.read_bytes(), type=Census)
+            return msgspec.json.decode(self.scan_files["census"].read_bytes(), type=Census)
         return None
 
-    def has_scan(self, days: Collection[date]) -> bool:
-        found = self.census()
-        if not found or any(str(day) not in found.rows for day in days):
-            return False
-        return self.index.exists() or not any(found.rows[str(day)] for day in days)
-
-    def scan(self, days: Collection[date]) -> Census:
+    def scan(self, days: Collection[date], carved: Collection[date], work: Work) -> None:
         self.require_space()
-        with explained(self.origin.path), self._locked():
-            if self.has_scan(days) and (known := self.census()):
-                return known
-            # Another day of this run may be about to read the index, so its days stay in it.
-            wanted = {
-                *days,
-                *map(date.fromisoformat, known.rows if (known := self.census()) else ()),
-            }
-            with files.replacing(self.index) as draft:
-                found = self.origin.read(
-                    draft, lambda c: scan(c, self.outline_in(c), sorted(wanted))
-                )
-            files.write(self.census_file, msgspec.json.encode(found))
-            return found
+        with explained(self.origin.path):
+            census = self.origin.read(
+                work.draft("keys"), lambda c: scan(c, self.outline_in(c), self.clock, days, carved)
+            )
+        work.draft("census").write_bytes(msgspec.json.encode(census))
 
     def tidy(self, keep_census: bool) -> None:
         """Remove this run's scan, and those that killed runs left."""
         if not self.scratch.exists():
             return
-        with self._locked():
+        with self.scan_locked():
             for path in self.scratch.glob(f"{self.name}.*"):
-                if not (keep_census and path == self.census_file):
+                if not (keep_census and path == self.scan_files["census"]):
                     path.unlink()
         with suppress(OSError):
             if self.scratch.parent == self.out:
                 self.scratch.rmdir()
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def scan_locked(self) -> Iterator[None]:
         with files.locked(self.scratch, self.name):
+            change.finish_all(self.scratch, self.name)
             files.remove_drafts(self.scratch, self.name)
             yield
 

@@ -1,27 +1,24 @@
-"""One day's dump: selected, dumped, verified, and uploaded where a store is given."""
+"""One day of a carve: its files, and whether they have all that the source has of it."""
 
-import sqlite3
-from dataclasses import dataclass
-from datetime import date, timedelta
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from netstrata.pipeline.carving.carving import Carving
-from netstrata.pipeline.carving.outline import Outline
-from netstrata.pipeline.carving.selection import Census, copy_day
-from netstrata.pipeline.core import commit, files, manifest
-from netstrata.pipeline.core.digests import digest
-from netstrata.pipeline.core.errors import DamagedError, NetstrataError, explained
-from netstrata.pipeline.core.manifest import History, Identity, Manifest, Span
-from netstrata.pipeline.core.progress import Progress, silent, within
-from netstrata.pipeline.core.provenance import metered, tools
-from netstrata.pipeline.database import dump, sqlite
-from netstrata.pipeline.database.references import count_dangling
-from netstrata.pipeline.database.verify import verify
+from netstrata.pipeline.carving.days import days_between
+from netstrata.pipeline.carving.selection import Census
+from netstrata.pipeline.core import files, manifest
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.manifest import Manifest
+from netstrata.pipeline.core.times import ranges_text
+from netstrata.pipeline.database import dump
 from netstrata.pipeline.stores import open_store, publish
 
-FORMAT = 1
-
-_SCRATCH_COPIES = 3  # the day's database, its restored copy, and slack for the rows that it links
+_RANGES_SHOWN = 4
+_HOW_TO_READ = "say how the times are written with --epoch, --unit or --date-order."
 
 
 @dataclass(frozen=True)
@@ -30,148 +27,128 @@ class Day:
     day: date
 
     @property
-    def dump(self) -> Path:
-        return self.carving.out / f"{self.day:%Y-%m}" / f"{self.day}{dump.SUFFIX}"
+    def key(self) -> str:
+        """Of its manifest, in --out and in a store."""
+        return publish.manifest_key(f"{self.day:%Y-%m}", str(self.day))
 
     @property
     def manifest(self) -> Path:
-        return self.dump.with_name(f"{self.day}{manifest.SUFFIX}")
+        return self.carving.out / self.key
 
-    def read_manifest(self) -> Manifest | None:
-        if not self.manifest.exists():
+    @property
+    def dump(self) -> Path:
+        return self.manifest.with_name(f"{self.day}{dump.SUFFIX}")
+
+    @property
+    def work_file(self) -> Path:
+        """Whose drafts the work on this day uses."""
+        return self.carving.scratch / f"{self.carving.name}-{self.day}"
+
+    @contextmanager
+    def locked(self, recover: Callable[[], None]) -> Iterator[None]:
+        # The lock is not beside the dump, so that a month of empty days makes no folder.
+        with files.locked(self.carving.out, str(self.day)):
+            recover()
+            files.remove_drafts(self.carving.scratch, self.work_file.name)
+            yield
+
+    def carved(self) -> Manifest | None:
+        """The manifest of the dump that late rows would join."""
+        if self.carving.replace or not self.dump.exists():
             return None
-        return manifest.decode(self.manifest.read_bytes(), self.manifest)
+        if found := manifest.read(self.manifest):
+            self._require_same_options(found, self.dump)
+        return found
 
-    def is_carved(self) -> bool:
-        """A dump without a manifest is another tool's, and finished too."""
-        if not self.dump.exists() or commit.is_unsettled(self.manifest):
+    def published_apart(self) -> Manifest | None:
+        """The store's version of the day, if it may have rows that are not here."""
+        if not self.carving.store or self.carving.replace:
+            return None
+        store, ours = open_store(self.carving.store), self.carved()
+        theirs = publish.read_manifest(store, self.key)
+        if not theirs or (ours and ours.identity.includes(theirs.identity)):
+            return None
+        self._require_same_options(theirs, store.place(self.key))
+        return theirs
+
+    def is_another_tools(self) -> bool:
+        return not self.carving.replace and self.dump.exists() and not self.manifest.exists()
+
+    def stamp(self, signature: str) -> str:
+        """What a manifest remembers of the source, as the day was last compared with it."""
+        return f"{self.carving.source_state} {signature}"
+
+    def is_covered_by(self, found: Manifest) -> bool:
+        if found.identity.options != self.carving.options:
             return False
-        known = self.read_manifest()
-        if self.carving.replace:
-            return bool(
-                known
-                and known.history.origin == self.carving.index.stem
-                and known.identity.options == self._options()
-            )
-        if known and known.identity.options != self._options():
-            raise NetstrataError(
-                f"{self.dump} was carved with other options ({known.identity.options}). Choose "
-                "another --out, or carve it anew with --replace."
-            )
-        if known and known.identity.dump and known.identity.dump.size != self.dump.stat().st_size:
-            raise NetstrataError(
-                f"{self.dump} is not the size in its manifest. Carve it anew with --replace."
-            )
-        return True
+        if self.carving.replace:  # it has nothing of earlier states of the source
+            stamps = [self.stamp(report.sha256) for report in found.identity.inputs]
+            return stamps == [found.history.origin]
+        state, _, signature = (found.history.origin or "").partition(" ")
+        if state == self.carving.source_state:
+            return True
+        census = self.carving.census()
+        return bool(
+            census and (census.rows(self.day) == 0 or census.signatures.get(self.day) == signature)
+        )
 
     def is_empty(self) -> bool:
+        """Whether the source has no rows of it, and that is no fault."""
         census = self.carving.census()
-        return bool(census and census.rows.get(str(self.day)) == 0)
+        return bool(census and census.rows(self.day) == 0 and not self.unusable(census))
 
-    def is_done(self) -> bool:
-        if not self.is_carved():
-            return self.is_empty()
-        known = self.read_manifest()
-        return not self.carving.store or bool(
-            known and publish.is_published(open_store(self.carving.store), known.identity)
-        )
-
-    def run(self, progress: Progress = silent) -> None:
+    def unusable(self, census: Census) -> str | None:
+        """Why all the run's days are empty, where their rows may be among the unreadable."""
         carving = self.carving
-        with explained(self.dump), files.locked(carving.out, str(self.day)):
-            files.remove_drafts(self.dump.parent, str(self.day))
-            commit.settle(self.dump, self.manifest, lambda new: new.identity.dump_digest)
-            if not self.is_carved():
-                carving.origin.refuse_unfinished(self.day)
-                census = carving.scan([self.day])
-                if not census.rows[str(self.day)]:
-                    return
-                self._carve(census, progress)
-            if carving.store and not self.is_done():
-                self._upload()
-
-    def _options(self) -> dict[str, str]:
-        links = sorted("".join(link.lower().split()) for link in self.carving.links)
-        named = {"table": self.carving.table.lower(), "column": self.carving.column.lower()}
-        return named | ({"links": " ".join(links)} if links else {})
-
-    def _carve(self, census: Census, progress: Progress) -> None:
-        carving, name = self.carving, f"{self.carving.name}-{self.day}"
-        share = carving.origin.path.stat().st_size * census.rows[str(self.day)] // census.total
-        files.remove_drafts(carving.scratch, name)
-        carving.require_space(scratch=share * _SCRATCH_COPIES, out=share // 2)
-        with (
-            files.drafting(carving.scratch / f"{name}.day") as database,
-            files.drafting(carving.scratch / f"{name}.restored") as restored,
-            files.drafting(self.dump) as draft,
+        if (census.days_read and not census.unreadable) or any(
+            census.rows(each.day) or each.dump.exists() for each in days_of(carving)
         ):
-            with metered("carve") as meter, explained(carving.origin.path):
-                new = self._select(database, census)
-                new.history.steps.append(meter())
-            with metered("dump") as meter:
-                new.identity.dump = dump.write_dump(
-                    database, draft, carving.level, progress=within(progress, 0.2, 0.7)
-                )
-                new.history.steps.append(meter())
-            with metered("verify") as meter:
-                try:
-                    new.history.verified = verify(
-                        draft, new, restored, database, progress=within(progress, 0.7, 1)
-                    )
-                except DamagedError as error:
-                    raise NetstrataError(
-                        f"The dump of {self.day} fails verification: {error}."
-                    ) from error
-                new.history.steps.append(meter())
-            for scratch in (database, restored):  # once the day is done, no run looks for them
-                scratch.unlink()
-            commit.commit(draft, self.dump, new, self.manifest)
+            return None
+        if not census.total:
+            return f"{carving.table} in {carving.origin.path} has no rows, so nothing was carved."
+        return f"Nothing was carved. {read_as(carving, census)}"
 
-    def _select(self, database: Path, census: Census) -> Manifest:
-        def work(connection: sqlite3.Connection) -> Outline:
-            outline = self.carving.outline_in(connection)
-            copy_day(connection, outline, self.day, self.carving.index, census)
-            return outline
-
-        outline = self.carving.origin.read(database, work)
-        with sqlite.reading(database) as connection:
-            identity = Identity(
-                source="carve",
-                partition=str(self.day),
-                folder=self.dump.parent.name,
-                format=FORMAT,
-                options=self._options(),
-                inputs=[],
-                rows=sqlite.row_counts(connection),
-                span=Span(f"{self.day} 00:00:00", f"{self.day + timedelta(1)} 00:00:00"),
-                dump=None,
-                dangling=[count_dangling(connection, link) for link in outline.links],
-            )
-        history = History(
-            digest(database),
-            tools(),
-            origin=self.carving.index.stem,
-            unreadable_times=census.unreadable,
-        )
-        return Manifest(identity=identity, history=history)
-
-    def _upload(self) -> None:
-        if not (known := self.read_manifest()):
+    def _require_same_options(self, found: Manifest, place: object) -> None:
+        if (options := found.identity.options) != self.carving.options:
+            typed = (f"--{n.replace('_', '-')} {shlex.quote(v)}" for n, v in options.items())
             raise NetstrataError(
-                f"{self.dump} has no manifest, so it is unverified. Carve it anew with --replace."
+                f"{place} was carved with other options ({' '.join(typed)}). Pass those, choose "
+                "another place for the dumps, or carve it anew with --replace."
             )
-        store = open_store(self.carving.store)
-        store.check_usable(self.carving.out)
-        old = store.read(key := publish.identity_key(known.identity), manifest.SIZE_LIMIT)
-        if (
-            old
-            and not self.carving.replace
-            and not known.identity.includes(manifest.decode(old.content, key).identity)
-        ):
-            raise NetstrataError(f"Uploading would lose published rows of {store.place(key)}.")
-        with (
-            metered("upload") as meter,
-            publish.publishing(store, known, {"dump": self.dump}, old, silent),
-        ):
-            known.history.steps.append(meter())
-            files.write(self.manifest, known.encode())
+
+
+def days_of(carving: Carving) -> list[Day]:
+    return [Day(carving, day) for day in days_between(carving.first, carving.last)]
+
+
+def catching_up(carving: Carving) -> Carving:
+    """From the first day that --out has of this carve, since any of them can gain late rows."""
+    for path in sorted(carving.out.glob(f"*/*{dump.SUFFIX}")):
+        with suppress(NetstrataError, ValueError):
+            day = Day(carving, date.fromisoformat(path.name.removesuffix(dump.SUFFIX)))
+            if day.day < carving.first and day.carved():
+                return replace(carving, first=day.day)
+    return carving
+
+
+def is_kept_up(day: Day) -> bool:
+    """False for a day that was carved otherwise, or whose dump has been taken away."""
+    try:
+        return bool(day.carved()) or not (day.dump.exists() or day.manifest.exists())
+    except NetstrataError:
+        return False
+
+
+def read_as(carving: Carving, census: Census) -> str:
+    """Which days the rows have, for when none has a day that was asked for."""
+    if not census.days_read:
+        return (
+            f"No {carving.column} of {carving.table} is readable. If they are times, {_HOW_TO_READ}"
+        )
+    ranges = ranges_text(map(str, census.days_read)).split(", ")
+    if len(ranges) > _RANGES_SHOWN:
+        ranges[_RANGES_SHOWN // 2 : -_RANGES_SHOWN // 2] = ["…"]
+    return (
+        f"No row of {carving.table} is of {ranges_text(str(d.day) for d in days_of(carving))}. "
+        f"Its rows were read as {', '.join(ranges)}. If that is wrong, {_HOW_TO_READ}"
+    )

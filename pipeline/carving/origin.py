@@ -1,5 +1,6 @@
 """The database to carve from: finding it, and reading it without changing or blocking it."""
 
+import hashlib
 import os
 import re
 import sqlite3
@@ -71,15 +72,18 @@ class Origin:
 
     def state(self) -> str:
         # Not the change time: SQLite sets the owner of a WAL file that it opens as root.
-        return repr([(s.st_ino, s.st_size, s.st_mtime_ns) for s in map(os.stat, self._files())])
+        found = [(s.st_ino, s.st_size, s.st_mtime_ns) for s in map(os.stat, self._files())]
+        return hashlib.sha256(repr(found).encode()).hexdigest()[:16]
 
     def read(self, draft: Path, work: Callable[[sqlite3.Connection], T]) -> T:
         """Call `work` with a new database as `main` and one state of this one as `origin`."""
         for _ in range(_TRIES):
             draft.unlink(missing_ok=True)
+            draft.touch(0o600)
             before, is_live = self.state(), self._is_live()
             try:
                 with sqlite.writing(draft) as connection:
+                    connection.execute(f"PRAGMA encoding = '{self._encoding(is_live)}'")
                     self._attach(connection, is_live)
                     connection.execute("BEGIN")
                     result = work(connection)
@@ -107,6 +111,19 @@ class Origin:
             and self._beside("-shm").exists()
         )
 
+    def _encoding(self, is_live: bool) -> str:
+        """It can only be attached to a database of its own, which may be known only to its WAL."""
+        for encoding in ("UTF-8", "UTF-16le"):
+            with closing(sqlite3.connect("file::memory:", uri=True)) as probe:
+                probe.execute(f"PRAGMA encoding = '{encoding}'")
+                try:
+                    self._attach(probe, is_live)
+                    return encoding
+                except sqlite3.OperationalError as error:
+                    if "text encoding" not in str(error):
+                        raise
+        return "UTF-16be"
+
     def _attach(self, connection: sqlite3.Connection, is_live: bool) -> None:
         # Only a live WAL database is read with locks. For any other they would block a writer or
         # leave files beside it, so `read` checks afterwards that nothing changed.
@@ -117,14 +134,7 @@ class Origin:
         elif not is_live:
             self._refuse_half_written()
             options = "&immutable=1"
-        try:
-            connection.execute("ATTACH ? AS origin", (sqlite.read_only_uri(self.path) + options,))
-        except sqlite3.OperationalError as error:
-            if "text encoding" in str(error):
-                raise NetstrataError(
-                    f"{self.path} is in UTF-16; only UTF-8 can be carved."
-                ) from error
-            raise
+        connection.execute("ATTACH ? AS origin", (sqlite.read_only_uri(self.path) + options,))
 
     def _refuse_half_written(self) -> None:
         if (journal := self._beside("-journal")).exists():

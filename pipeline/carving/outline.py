@@ -3,12 +3,13 @@
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from netstrata.pipeline.core.errors import UsageError
-from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database import definitions, sqlite
 from netstrata.pipeline.database.references import Link, declared_links
-from netstrata.pipeline.database.sqlite import Table
+from netstrata.pipeline.database.sqlite import Table, quoted
 
 _NAME = r'"(?:[^"]|"")+"|[^".,=]+'
 
@@ -21,7 +22,9 @@ class Outline:
     links: list[Link]
     downwards: list[Link]  # from a day's rows to those that hang off them
     upwards: list[Link]  # from any of those to the rows that they refer to
-    virtual: list[str]
+    statements: list[tuple[str, str, str]]  # the kind, name and SQL of what a dump creates
+    left_out: list[str]
+    collations: dict[str, set[str]]  # those that only its application has, by table or index
 
     @property
     def reached(self) -> set[str]:
@@ -38,10 +41,8 @@ class Outline:
                 f"No link reaches {', '.join(unreached)}: dumps have the table, but none of its "
                 "rows. Name links that the schema does not declare with --link."
             )
-        if self.virtual:
-            remarks.append(
-                f"Virtual tables are left out, with their content: {', '.join(self.virtual)}."
-            )
+        if self.left_out:
+            remarks.append(f"Left out of the dumps: {'; '.join(self.left_out)}.")
         return remarks
 
 
@@ -51,7 +52,6 @@ def outline(
     kinds = dict(
         connection.execute("SELECT name, type FROM pragma_table_list WHERE schema = 'origin'")
     )
-    virtual = sorted(name for name, kind in kinds.items() if kind == "virtual")
     plain = [name for name, kind in kinds.items() if kind == "table"]
     tables = {each.name: each for each in sqlite.tables(connection, "origin", only=plain)}
 
@@ -77,7 +77,55 @@ def outline(
     downwards = _follow({root}, [(k.parent, k.child, k) for k in sorted(links) if k.child != root])
     below = {root, *(link.child for link in downwards)}
     upwards = _follow(below, [(k.child, k.parent, k) for k in sorted(links) if k.parent != root])
-    return Outline(tables[root], column, tables, sorted(links), downwards, upwards, virtual)
+    schema = _schema(connection, kinds)
+    return Outline(tables[root], column, tables, sorted(links), downwards, upwards, *schema)
+
+
+def _schema(
+    connection: sqlite3.Connection, kinds: dict[str, str]
+) -> tuple[list[tuple[str, str, str]], list[str], dict[str, set[str]]]:
+    connection.text_factory = definitions.decoded
+    found = connection.execute(
+        "SELECT type, name, tbl_name, sql FROM origin.sqlite_schema"
+        " WHERE sql NOT NULL AND name NOT GLOB 'sqlite_*' ORDER BY type != 'table', rowid"
+    ).fetchall()
+    connection.text_factory = str
+    statements, left_out = [], []
+    with closing(definitions.Porter(keeps_stored_values=True)) as porter:
+        for kind, name, table, sql in found:
+            if kind == "trigger":
+                left_out.append(f"the trigger {name}")
+            elif kinds[table] == "virtual":
+                left_out.append(f"the virtual table {name}, with its content")
+            elif kinds[table] != "shadow":
+                statements.append((kind, name, porter.port(sql)))
+    return statements, left_out + porter.left_out, porter.collations
+
+
+def readable_tables(connection: sqlite3.Connection, outline: Outline) -> dict[str, str]:
+    """Where to read each table that is reached.
+
+    No row can be looked up by a key in the order of a collation that only the application has. Such
+    a table is read once from end to end, into a copy without it.
+    """
+    places = {name: f"origin.{quoted(name)}" for name in outline.reached}
+    if not outline.collations:
+        return places
+    # SQLite opens no index whose collation it lacks.
+    for collation in set[str]().union(*outline.collations.values()):
+        connection.create_collation(collation, lambda a, b: (a > b) - (a < b))
+    connection.execute("ATTACH '' AS copied")
+    for _, name, sql in outline.statements:
+        if name in places and name in outline.collations:
+            table, copy = outline.tables[name], f"copied.{quoted(name)}"
+            connection.execute(sql.replace("CREATE TABLE ", "CREATE TABLE copied.", 1))
+            (ported,) = sqlite.tables(connection, "copied", only=[name])
+            columns = ", ".join(map(quoted, dict.fromkeys([*table.locator, *ported.columns])))
+            connection.execute(
+                f"INSERT INTO {copy} ({columns}) SELECT {columns} FROM {places[name]}"
+            )
+            places[name] = copy
+    return places
 
 
 def _choose(name: str, known: Iterable[str], complaint: str, these: str) -> str:

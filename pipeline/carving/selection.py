@@ -1,156 +1,164 @@
-"""Picking rows by their keys: each day's rows of the root table, and all that goes with them."""
+"""The one pass over the time column that a run's days share, and each day's copy of its rows."""
 
+import hashlib
 import sqlite3
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import date
-from itertools import count
 from pathlib import Path
 
 import msgspec
 
-from netstrata.pipeline.carving.days import utc_day
+from netstrata.pipeline.carving.clock import Clock
 from netstrata.pipeline.carving.outline import Outline
-from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.carving.picks import Mark, Picks, key_names
+from netstrata.pipeline.core.manifest import Books, InputReport
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.database.references import Link
-from netstrata.pipeline.database.sqlite import Table, quoted
+from netstrata.pipeline.database.sqlite import quoted
 
 _EXAMPLES = 3
+_NO_DAY = 0
 
 
 class Census(msgspec.Struct):
     """What one pass over the time column found."""
 
-    rows: dict[str, int]  # by day, for each day that was looked for
+    marks: dict[date, Mark]  # of the root table, for each day that was looked for
     total: int
+    elsewhere: int  # rows of the days that were not looked for
     unreadable: int
     unreadable_keys: list[str]
+    days_read: list[date]  # all that any row was read as
     schema_version: int
+    signatures: dict[date, str] = {}  # of all tables, for the days that have a dump
+
+    def rows(self, day: date) -> int | None:
+        return self.marks[day][0] if day in self.marks else None
 
 
-def _keys(table: Table) -> list[str]:
-    return [f"k{number}" for number in range(len(table.locator))]
+@dataclass(frozen=True)
+class Selection:
+    outline: Outline
+    report: InputReport  # its SHA-256 is the signature
+    unreadable: int
 
 
-def _located(table: Table, row: str, keys: str) -> str:
-    pairs = zip(table.locator, _keys(table), strict=True)
-    return " AND ".join(f"{row}.{quoted(column)} = {keys}.{key}" for column, key in pairs)
-
-
-def scan(connection: sqlite3.Connection, outline: Outline, days: Collection[date]) -> Census:
+def scan(
+    connection: sqlite3.Connection,
+    outline: Outline,
+    clock: Clock,
+    days: Collection[date],
+    carved: Collection[date],
+) -> Census:
     """Fill `main.days` with the key of each row of these days, and of each row with no day."""
-    root, keys = outline.root, ", ".join(_keys(outline.root))
-    wanted = {day.toordinal() for day in days}
-
-    def day_if_wanted(value: object) -> int | None:
-        day = utc_day(value)
-        return 0 if day is None else day if day in wanted else None
-
-    connection.create_function("day_if_wanted", 1, day_if_wanted)
-    connection.execute(
-        f"CREATE TABLE main.days (day NOT NULL, {keys}, PRIMARY KEY (day, {keys})) WITHOUT ROWID"
-    )
-    time, table = quoted(outline.column), f"origin.{quoted(root.name)}"
-    connection.execute(
-        f"INSERT OR IGNORE INTO main.days SELECT day_if_wanted(iif(typeof({time}) = 'text',"
-        f" CAST({time} AS BLOB), {time})), {', '.join(map(quoted, root.locator))} FROM {table}"
-    )
-    counts = dict(connection.execute("SELECT day, count(*) FROM main.days GROUP BY day"))
-    shown = " || ', ' || ".join(f"quote({key})" for key in _keys(root))
-    examples = connection.execute(f"SELECT {shown} FROM main.days WHERE day = 0 LIMIT {_EXAMPLES}")
-    return Census(
-        rows={str(day): counts.get(day.toordinal(), 0) for day in days},
-        total=sqlite.value(connection, f"SELECT count(*) FROM {table}"),
-        unreadable=counts.get(0, 0),
-        unreadable_keys=[f"{', '.join(root.locator)} {key}" for (key,) in examples],
-        schema_version=sqlite.value(connection, "PRAGMA origin.schema_version"),
-    )
+    picks = Picks(connection, outline)
+    census = _index(connection, picks, outline, clock, days, "main.days")
+    picks.pick(_keys_in("main.days", carved))
+    for day, marks in picks.marks().items():
+        census.signatures[date.fromordinal(day)] = _signature(marks)
+    return census
 
 
 def copy_day(
-    connection: sqlite3.Connection, outline: Outline, day: date, index: Path, census: Census
-) -> None:
+    connection: sqlite3.Connection,
+    outline: Outline,
+    clock: Clock,
+    day: date,
+    index: Path,
+    census: Census,
+) -> Selection:
     """Make `main` the database of one day, given the file that `scan` filled."""
-    if sqlite.value(connection, "PRAGMA origin.schema_version") != census.schema_version:
-        raise NetstrataError("The source was vacuumed or altered during the run. Run again.")
     connection.execute("ATTACH ? AS scanned", (sqlite.read_only_uri(index),))
-    picks = _Picks(connection, outline)
-    keys = ", ".join(_keys(outline.root))
-    picks.add(
-        outline.root.name, f"SELECT {keys} FROM scanned.days WHERE day = {day.toordinal()}", 0
-    )
-    picks.follow(outline.downwards, is_downwards=True)
-    picks.follow(outline.upwards, is_downwards=False)
+    picks, keys = Picks(connection, outline), _keys_in("scanned.days", [day])
+    # A writer can have moved the rows since the scan: INSERT OR REPLACE gives a row a new rowid.
+    if _schema_version(connection) != census.schema_version or census.marks[day] != picks.marks_of(
+        outline.root, f"({keys})"
+    ).get(day.toordinal(), (0, 0)):
+        census = _index(connection, picks, outline, clock, [day], "temp.days")
+        keys = _keys_in("temp.days", [day])
+    picks.pick(keys)
+    marks = picks.marks()[day.toordinal()]
 
-    definitions = connection.execute(
-        "SELECT type, tbl_name, sql FROM origin.sqlite_schema WHERE sql NOT NULL"
-    ).fetchall()
-
-    def create(kind: str) -> None:
-        for found, table, sql in definitions:
-            if found == kind and table in outline.tables:
-                connection.execute(sql)
-
-    create("table")
-    for name in sorted(outline.reached):
-        picks.copy(outline.tables[name])
-    create("index")
+    for kind, _, sql in outline.statements:
+        if kind == "table":
+            connection.execute(sql)
+    picks.copy()
+    for kind, _, sql in outline.statements:
+        if kind != "table":
+            connection.execute(sql)
     for pragma in ("application_id", "user_version"):
-        connection.execute(
-            f"PRAGMA main.{pragma} = {sqlite.value(connection, f'PRAGMA origin.{pragma}')}"
-        )
+        number = sqlite.value(connection, f"PRAGMA origin.{pragma}")
+        connection.execute(f"PRAGMA main.{pragma} = {number}")
+
+    linked = sum(rows for table, (rows, _) in marks.items() if table != outline.root.name)
+    others = census.elsewhere + sum(rows for d, (rows, _) in census.marks.items() if d != day)
+    books = Books(
+        read=census.total + linked,
+        stored=sum(sqlite.row_counts(connection).values()),
+        skipped={"of another day": others} if others else {},
+        rejected=census.unreadable,
+    )
+    report = InputReport(_signature(marks), size=0, books=books)
+    return Selection(outline, report, census.unreadable)
 
 
-class _Picks:
-    """For each table, the keys of its chosen rows and the round in which each was chosen."""
+def _index(
+    connection: sqlite3.Connection,
+    picks: Picks,
+    outline: Outline,
+    clock: Clock,
+    days: Collection[date],
+    index: str,
+) -> Census:
+    root, keys = outline.root, ", ".join(key_names(outline.root))
+    wanted, day_of = {day.toordinal() for day in days}, clock.day
+    elsewhere: dict[int, int] = {}
 
-    def __init__(self, connection: sqlite3.Connection, outline: Outline) -> None:
-        self._connection, self._tables = connection, outline.tables
-        self._names = {
-            name: f"temp.netstrata_{n}" for n, name in enumerate(sorted(outline.reached))
-        }
-        self._rounds = count(1)
-        self._last_change = dict.fromkeys(self._names, -1)
-        for name, picks in self._names.items():
-            keys = ", ".join(_keys(self._tables[name]))
-            connection.execute(
-                f"CREATE TABLE {picks} (round, {keys}, PRIMARY KEY ({keys})) WITHOUT ROWID"
-            )
+    def day_if_wanted(value: object) -> int | None:
+        if (day := day_of(value)) is None:
+            return _NO_DAY
+        if day in wanted:
+            return day
+        elsewhere[day] = elsewhere.get(day, 0) + 1
+        return None
 
-    def add(self, table: str, query: str, round_number: int) -> None:
-        insert = (
-            f"INSERT OR IGNORE INTO {self._names[table]} SELECT {round_number}, * FROM ({query})"
-        )
-        if self._connection.execute(insert).rowcount:
-            self._last_change[table] = round_number
+    connection.create_function("day_if_wanted", 1, day_if_wanted)
+    connection.execute(
+        f"CREATE TABLE {index} (day NOT NULL, {keys}, PRIMARY KEY (day, {keys})) WITHOUT ROWID"
+    )
+    time, table = quoted(outline.column), picks.places[root.name]
+    if sqlite.value(connection, "PRAGMA encoding") == "UTF-8":  # which its text need not be
+        time = f"iif(typeof({time}) = 'text', CAST({time} AS BLOB), {time})"
+    connection.execute(
+        f"INSERT OR IGNORE INTO {index}"
+        f" SELECT day_if_wanted({time}), {', '.join(map(quoted, root.locator))} FROM {table}"
+    )
+    marks = picks.marks_of(root, index)
+    shown = " || ', ' || ".join(f"quote({key})" for key in key_names(root))
+    examples = connection.execute(
+        f"SELECT CAST({shown} AS BLOB) FROM {index} WHERE day = {_NO_DAY} LIMIT {_EXAMPLES}"
+    )
+    encoding = sqlite.value(connection, "PRAGMA encoding")
+    return Census(
+        marks={day: marks.get(day.toordinal(), (0, 0)) for day in days},
+        total=sqlite.value(connection, f"SELECT count(*) FROM {table}"),
+        elsewhere=sum(elsewhere.values()),
+        unreadable=marks.pop(_NO_DAY, (0, 0))[0],
+        unreadable_keys=[
+            f"{', '.join(root.locator)} {key.decode(encoding, 'replace')}" for (key,) in examples
+        ],
+        days_read=sorted(map(date.fromordinal, [*marks, *elsewhere])),
+        schema_version=_schema_version(connection),
+    )
 
-    def follow(self, links: list[Link], is_downwards: bool) -> None:
-        """Until no link adds a row. Each time, a link starts only from rows that are new to it."""
-        followed = dict.fromkeys(links, -1)
 
-        def start(link: Link) -> str:
-            return link.parent if is_downwards else link.child
+def _keys_in(index: str, days: Collection[date]) -> str:
+    return f"SELECT * FROM {index} WHERE day IN ({','.join(str(day.toordinal()) for day in days)})"
 
-        while due := [link for link in links if self._last_change[start(link)] > followed[link]]:
-            for link in due:
-                here = self._tables[start(link)]
-                there = self._tables[link.child if is_downwards else link.parent]
-                linked = link.condition(*(("there", "here") if is_downwards else ("here", "there")))
-                query = (
-                    f"SELECT {', '.join(f'there.{quoted(column)}' for column in there.locator)}"
-                    f" FROM {self._names[here.name]} picks"
-                    f" JOIN origin.{quoted(here.name)} here ON {_located(here, 'here', 'picks')}"
-                    f" JOIN origin.{quoted(there.name)} there ON {linked}"
-                    f" WHERE picks.round > {followed[link]}"
-                )
-                followed[link] = self._last_change[here.name]
-                self.add(there.name, query, next(self._rounds))
 
-    def copy(self, table: Table) -> None:
-        columns = [quoted(column) for column in (table.rowid, *table.columns) if column]
-        self._connection.execute(
-            f"INSERT INTO main.{quoted(table.name)} ({', '.join(columns)})"
-            f" SELECT {', '.join(f'row.{column}' for column in columns)}"
-            f" FROM {self._names[table.name]} picks"
-            f" CROSS JOIN origin.{quoted(table.name)} row ON {_located(table, 'row', 'picks')}"
-        )
+def _schema_version(connection: sqlite3.Connection) -> int:
+    return int(sqlite.value(connection, "PRAGMA origin.schema_version"))
+
+
+def _signature(marks: dict[str, Mark]) -> str:
+    return hashlib.sha256(msgspec.json.encode(sorted(marks.items()))).hexdigest()

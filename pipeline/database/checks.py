@@ -54,7 +54,7 @@ def check_books(inputs: list[InputReport], stored: int | None) -> None:
             )
         if books and books.conflicts > books.repeats:
             raise Mismatch(f"the input with {report.digest} has more conflicts than repeats")
-    counts = [report.books.stored for report in inputs if report.books]
+    counts = [b.stored if b.rows is None else b.rows for each in inputs if (b := each.books)]
     if stored is None or not counts:
         return
     if stored < max(counts):

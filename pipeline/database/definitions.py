@@ -8,7 +8,6 @@ finds corrupt. So what needs them is left out, and named.
 import re
 import sqlite3
 from collections.abc import Iterator
-from itertools import pairwise
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|\s+|'[^']*+(?:''[^']*+)*+'|"[^"]*+(?:""[^"]*+)*+"|`[^`]*+`"""
@@ -60,7 +59,7 @@ class Porter:
 
     def __init__(self, keeps_stored_values: bool = False) -> None:
         self.left_out: list[str] = []
-        self.collations: set[str] = set()  # those that only the application has, in lower case
+        self.collations: dict[str, set[str]] = {}  # the application's, by table or index
         self._keeps_stored_values = keeps_stored_values
         self._trial = sqlite3.connect(":memory:", isolation_level=None)
         # CREATE TABLE … AS SELECT would run a stranger's query.
@@ -82,7 +81,7 @@ class Porter:
                 break
             name, before = created_name(sql), sql
             if collation := lacking["collation"]:
-                self.collations.add(collation.lower())
+                self.collations.setdefault(name, set()).add(collation)
                 sql, loss = _without_collation(sql, collation), f"the collation {collation} in"
             elif create[1].upper() == "INDEX":
                 sql, loss = "", "the index"
@@ -118,11 +117,6 @@ class Porter:
                 return words[:start] + words[at + 2 :]
             return [words[0], "AS (NULL)"]
         return words
-
-
-def uses_collation(words: list[str], collations: set[str]) -> bool:
-    pairs = pairwise(words)
-    return any(one.lower() == "collate" and _name(two) in collations for one, two in pairs)
 
 
 def _calls(expression: str, function: str) -> bool:

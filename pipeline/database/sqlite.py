@@ -106,11 +106,15 @@ class Table:
         return chained(terms, " AND ")
 
     def content(self, row: str) -> str:
-        """SQL for one text that identical rows have in common, and no others."""
-        values = (f"{row}.{name}" for name in map(quoted, self.columns))
-        # quote() cuts text at NUL.
-        terms = [f"iif(typeof({v}) = 'text', 't' || hex({v}), quote({v})) || ','" for v in values]
-        return chained(terms, "||")
+        return exact_text(row, self.columns)
+
+
+def exact_text(row: str, columns: Iterable[str]) -> str:
+    """SQL for one text that rows have in common only if these columns are identical."""
+    values = (f"{row}.{name}" for name in map(quoted, columns))
+    # quote() cuts text at NUL.
+    terms = [f"iif(typeof({v}) = 'text', 't' || hex({v}), quote({v})) || ','" for v in values]
+    return chained(terms, "||")
 
 
 def chained(terms: Sequence[str], operator: str) -> str:
@@ -156,21 +160,22 @@ def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
     )
 
 
-def natural_key(connection: sqlite3.Connection, table: Table) -> tuple[str, ...]:
+def natural_key(
+    connection: sqlite3.Connection, table: Table, schema: str = "main"
+) -> tuple[str, ...]:
     """The primary key, or else the columns of a unique index, or else none."""
     indexes = connection.execute(
-        "SELECT name FROM pragma_index_list(?, 'main')"
-        ' WHERE "unique" AND NOT partial ORDER BY name',
-        (table.name,),
+        'SELECT name FROM pragma_index_list(?, ?) WHERE "unique" AND NOT partial ORDER BY name',
+        (table.name, schema),
     ).fetchall()
     keys = (
         tuple(
             name
             for (name,) in connection.execute(
-                "SELECT name FROM pragma_index_info(?, 'main')", index
+                "SELECT name FROM pragma_index_info(?, ?)", (index, schema)
             )
         )
-        for index in indexes
+        for (index,) in indexes
     )
     return table.primary_key or next((key for key in keys if None not in key), ())
 

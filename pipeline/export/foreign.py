@@ -32,8 +32,9 @@ def foreign_datasets(path: Path, names: tuple[str, ...]) -> list[Dataset]:
 
 def _rows(path: Path, table: Table) -> Iterator[pl.DataFrame]:
     """SQLite lets a column mix its types. It gets the one that holds all of its values."""
-    found = ", ".join(f"group_concat(DISTINCT typeof({quoted(name)}))" for name in table.columns)
     with explained(path), sqlite.reading(path) as connection:
+        connection.create_function("is_utf8", 1, _is_utf8)
+        found = ", ".join(f"group_concat(DISTINCT {_kind(name)})" for name in table.columns)
         held = connection.execute(f"SELECT {found} FROM {quoted(table.name)}").fetchone()
         declared = dict(
             connection.execute("SELECT name, type FROM pragma_table_info(?)", [table.name])
@@ -44,6 +45,17 @@ def _rows(path: Path, table: Table) -> Iterator[pl.DataFrame]:
     }
     values = ", ".join(f"CAST({quoted(name)} AS {kind})" for name, kind in types.items())
     return frames.batches(path, f"SELECT {values} FROM {quoted(table.name)}", types)
+
+
+def _kind(column: str) -> str:
+    """Text that is not UTF-8 can only be kept as bytes."""
+    name = quoted(column)
+    as_text = f"iif(is_utf8(CAST({name} AS BLOB)), 'text', 'blob')"
+    return f"iif(typeof({name}) = 'text', {as_text}, typeof({name}))"
+
+
+def _is_utf8(text: bytes | None) -> bool:
+    return not text or text.isascii() or text.decode(errors="replace").encode() == text
 
 
 def _widest(kinds: set[str], declared: str) -> str:

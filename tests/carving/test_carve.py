@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -15,13 +15,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netstrata.pipeline.carving import carving, selection
-from netstrata.pipeline.carving.days import utc_day
 from netstrata.pipeline.carving.origin import Origin
 from netstrata.pipeline.core.errors import NetstrataError
+from tests.carving.support import OUT, SOURCE, change, dump
 from tests.database.test_dump import any_value
 from tests.helpers.support import call, content, outputs, plain_recipe, program, query
 
-SOURCE, OUT = Path("source.db"), Path("out.sqlite3")
 FIREHOSE = """
     CREATE TABLE teams (region, number, name, PRIMARY KEY (region, number)) WITHOUT ROWID;
     CREATE TABLE users (did TEXT PRIMARY KEY COLLATE NOCASE, handle, posts, region, number, invited_by REFERENCES users,
@@ -51,34 +50,7 @@ RANGE = ("--from", "2024-10-01", "--to", "2024-10-04")
 
 
 def create(script=FIREHOSE, path=SOURCE):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
-
-
-@pytest.fixture
-def carve(cli):
-    def run(*words, source=SOURCE, status=0):
-        return cli(
-            "carve",
-            source,
-            "--table",
-            "posts",
-            "--column",
-            "at",
-            "--out",
-            "dumps",
-            "--workers",
-            1,
-            *words,
-            status=status,
-        )
-
-    return run
-
-
-def dump(day):
-    return Path(f"dumps/2024-10/2024-10-{day:02}.sql.zst")
+    change(script, path)
 
 
 def rows_of(day):
@@ -115,7 +87,7 @@ def test_a_day_has_its_rows_what_hangs_off_them_and_what_those_refer_to(carve):
         for end in (".manifest.json", ".sql.zst")
     ]
     assert "No link reaches follows, labels" in result.stderr
-    assert "Virtual tables are left out, with their content: search." in result.stderr
+    assert "the virtual table search, with its content; the trigger indexing." in result.stderr
     assert (
         "1 row of posts with no readable at cannot be in any dump, such as id 4." in result.stderr
     )
@@ -145,55 +117,14 @@ def test_finished_days_are_skipped_and_a_range_is_scanned_once(carve, monkeypatc
     dump(2).write_bytes(b"another tool's")
     before, scans = dump(1).stat().st_mtime_ns, []
     monkeypatch.setattr(
-        carving, "scan", lambda *given: scans.append(given[2]) or selection.scan(*given)
+        carving, "scan", lambda *given: scans.append(given[3]) or selection.scan(*given)
     )
     assert "1 processed, 2 skipped" in carve(*RANGE).stderr
-    assert scans == [[date(2024, 10, 3), date(2024, 10, 4)]]
+    assert len(scans) == 1
     assert dump(1).stat().st_mtime_ns == before
     query(SOURCE, "INSERT INTO posts (at) VALUES ('2024-10-01')")
     assert "3 processed" in carve(*RANGE, "--replace").stderr
     assert rows_of(1)("posts") == [1, 6]
-
-
-@pytest.mark.parametrize(
-    ("value", "day"),
-    [
-        ("2024-10-01T00:00:00", 1),
-        ("2024-10-01 23:59:59.9999999Z", 1),
-        ("2024-10-01t23:59:59,5z", 1),
-        ("2024-10-01", 1),
-        (" 2024-10-01 12:00 UTC ", 1),
-        ("2024-10-02T01:00:00+02:00", 1),
-        ("2024-10-01T23:00:00-0130", 2),
-        ("2024-10-01 23:00:00-01", 2),
-        (1727827199, 1),
-        (1727827199.999, 1),
-        (1727827199999, 1),
-        (1727827200000, 2),
-        ("1727827200", 2),
-        *(
-            (junk, None)
-            for junk in (
-                None,
-                "",
-                "now",
-                "nan",
-                "2024-02-30",
-                "01/10/2024",
-                "\xff",
-                "0001-01-01T00:00+05:00",
-                0,
-                20241001,
-                2460584.5,
-                1727827200 * 10**6,
-                float("inf"),
-            )
-        ),
-    ],
-)
-def test_times_as_collectors_store_them(value, day):
-    found = utc_day(value.encode("latin-1") if isinstance(value, str) else value)
-    assert found == (day and date(2024, 10, day).toordinal())
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core import manifest, replaced
 from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.core.errors import (
     DamagedError,
@@ -103,8 +103,12 @@ def _inside(folder: Path) -> list[Path]:
     """Its dumps, and the database of each partition whose rows are in no dump."""
 
     def ending(suffix: str) -> list[Path]:
-        paths = folder.rglob(f"*{suffix}")
-        return [p for p in paths if not any(n[0] == "." for n in p.relative_to(folder).parts)]
+        inside = {path: path.relative_to(folder).parts for path in folder.rglob(f"*{suffix}")}
+        return [
+            path
+            for path, names in inside.items()
+            if not any(name[0] == "." or name == replaced.FOLDER for name in names)
+        ]
 
     found = {path: path for path in ending(dump.SUFFIX)}
     for database in ending(_DATABASE):

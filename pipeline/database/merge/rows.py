@@ -54,6 +54,10 @@ class Pair:
         query = f"FROM {self.incoming} new CROSS JOIN {self.target} old ON {self._same_key}"
         return int(sqlite.value(self.connection, f"SELECT count(*) {query} WHERE {condition}"))
 
+    def count_keyed(self) -> int:
+        query = f"SELECT count(*) FROM {self.incoming} new WHERE NOT ({self._is_keyless('new')})"
+        return int(sqlite.value(self.connection, query))
+
     def count_conflicts(self) -> int:
         return self.count_matches(f"NOT ({self.table.is_identical('old', 'new')})")
 

@@ -30,7 +30,7 @@ class Collision(NetstrataError):
     def __init__(self, table: str) -> None:
         super().__init__(
             f"Two different rows of {table} have the same id, so they cannot be stored together. "
-            "Please report this with the inputs; a narrower --bridges avoids it meanwhile."
+            "Please report this with the inputs."
         )
 
     @classmethod

@@ -13,8 +13,9 @@ from netstrata.tasks.cli import options
 @click.option("--table", required=True, metavar="NAME", help="The table whose rows have a time.")
 @click.option("--column", required=True, metavar="NAME", help="Its time column.")
 @click.option("--out", required=True, metavar="DIR", help="The folder for the dumps.")
-@click.option("--date", metavar="DAY", help="One day.  [default: the last finished one]")
-@click.option("--from", "first", metavar="DAY", help="The first day of a range.")
+@click.option("--days", metavar="RANGE", help="These days: 2024-10-01..2024-10-07, or 2024-10.")
+@click.option("--date", metavar="DAY", help="Or one day.")
+@click.option("--from", "first", metavar="DAY", help="Or the first day of a range.")
 @click.option("--to", "last", metavar="DAY", help="Its last day.  [default: the last finished one]")
 @click.option(
     "--link",
@@ -23,12 +24,21 @@ from netstrata.tasks.cli import options
     metavar="CHILD.COL=PARENT.COL",
     help="A link that the schema does not declare. Repeatable.",
 )
+@click.option("--epoch", metavar="NAME", help="What numbers count from: apple, excel, … or a date.")
+@click.option("--unit", metavar="NAME", help="What they count: days, s, ms, us, 100ns or ns.")
+@click.option("--date-order", metavar="ORDER", help="Of dates like 01/10/2024: dmy or mdy.")
 @click.option("--database", metavar="PATH", help="The database's path within a snapshot.")
 @click.option("--scratch", metavar="DIR", help="The folder for work files.  [default: in --out]")
 @click.option("--min-free", metavar="SIZE", help="Space to leave free on both.  [default: 100MB]")
 @options.compression_level
-@click.option("--replace", is_flag=True, help="Carve finished days anew.")
-@click.option("--upload", metavar="STORE", help="Also publish to s3://BUCKET/PREFIX or a folder.")
+@click.option("--replace", is_flag=True, help="Set the days' dumps aside, and carve them anew.")
+@click.option(
+    "--upload",
+    metavar="STORE",
+    callback=options.store_url,
+    help="Also publish to s3://BUCKET/PREFIX or a folder.",
+)
+@options.sole_publisher
 @options.scheduling
 @options.as_json
 def carve(
@@ -37,17 +47,18 @@ def carve(
     """Write one dump a day from a growing SQLite database.
 
     SOURCE is a database, even one that is being written in WAL mode, or a folder of snapshots.
+    With no days named, this carves the last finished day, and adds late rows to the days before.
 
     \b
     netstrata carve firehose.db --table posts --column timestamp --out dumps
     netstrata carve /tank/.zfs/snapshot --table posts --column timestamp --out dumps \\
-        --from 2024-10-01 --to 2024-10-31
+        --days 2024-10
     """
     from netstrata.tasks.carving import Carve
     from netstrata.tasks.cli.carving import carve_and_report
 
     if date:
-        if parameters["first"] or parameters["last"]:
-            raise UsageError("Give --date, or --from and --to, but not both.")
+        if parameters["first"] or parameters["last"] or parameters["days"]:
+            raise UsageError("Give --date, or a range of days, but not both.")
         parameters |= {"first": date, "last": date}
     carve_and_report(Carve(**options.given(**parameters)), workers, scheduler, as_json)
