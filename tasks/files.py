@@ -101,7 +101,7 @@ class FileTask(Task):
                 inputs,
                 earlier,
                 self.outputs(),
-                self._new_manifest(),
+                self.new_manifest(),
                 reporter.progress,
                 pending,
                 self.is_private,
@@ -116,11 +116,9 @@ class FileTask(Task):
             self.hashes().keep(path, known)
         reporter.event.remarks = work.remarks
 
-    def _new_manifest(self) -> Manifest:
+    def new_manifest(self) -> Manifest:
         """A task whose files are published gives it their own source and name."""
-        name = "-".join(self.step.lower().replace("_", " ").split())
-        identity = Identity("files", name, 1, {"recipe": self.recipe()}, [], {}, None, None)
-        return Manifest(identity=identity, history=History(tools=tools()))
+        return blank_manifest(self.step, {"recipe": self.recipe()})
 
     def _list_outputs(self, work: Work, new: Manifest) -> dict[Path, Digest]:
         """Adds those that the work did not list itself, and returns the hashes of what it wrote."""
@@ -135,3 +133,9 @@ class FileTask(Task):
             elif path != place:
                 made[place] = listed[name]
         return made
+
+
+def blank_manifest(step: str, options: dict[str, str]) -> Manifest:
+    name = "-".join(step.lower().replace("_", " ").split())
+    identity = Identity("files", name, 1, options, [], {}, None, None)
+    return Manifest(identity=identity, history=History(tools=tools()))

@@ -6,6 +6,7 @@
 A source can put tasks of its own before fetching and before uploading: see `tasks/sources/`.
 """
 
+from netstrata.tasks.files import blank_manifest
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
@@ -75,8 +76,13 @@ class Stage(PartitionTask, BuildOptions, FileTask):
     def covers(self, found: Manifest) -> bool:
         return self.job().is_covered_by(found)
 
+    def new_manifest(self) -> Manifest:
+        return blank_manifest(self.step, {})
+
     def recipe(self) -> str:
-        return ""  # its manifest spells out the inputs and options
+        """For the tasks that follow it. Its own manifest spells out the inputs and options."""
+        found = self.read_manifest()
+        return repr(found and (sorted(found.identity.input_digests), found.identity.format, found.identity.options))
 
 
 class FetchArchives(Stage):

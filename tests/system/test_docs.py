@@ -115,8 +115,10 @@ def add_the_source(page):
     """To a copy of the packages, which Python finds first because it is in the working folder."""
     for package in ("netstrata", "pipeline", "tasks"):
         shutil.copytree(ROOT / package, package, symlinks=True)
-    (_, rows), (_, code) = blocks(page, "csv", "python")
-    loose("pings-2024-01-01.csv", rows), loose("pipeline/sources/pings/__init__.py", code)
+    ((_, rows),) = blocks(page, "csv")
+    loose("pings-2024-01-01.csv", rows)
+    for _, code in blocks(page, "python"):
+        loose(code.partition("\n")[0].removeprefix("# "), code)
     with open("pipeline/sources/registry.py", "a") as registry:
         registry.write(
             "from netstrata.pipeline.sources.pings import Pings\nSOURCES.append(Pings())\n"
@@ -125,7 +127,7 @@ def add_the_source(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if any(script(*each) for each in blocks(page, "sh"))],
+    [page for page in PAGES if any(script(*each) for each in blocks(page, "sh", "python"))],
     ids=lambda page: page.stem,
 )
 def test_a_page_works_as_written(page, files, stand_ins, monkeypatch):
@@ -147,6 +149,10 @@ def test_a_page_works_as_written(page, files, stand_ins, monkeypatch):
     if page.stem == "add-a-source":
         pulled = Path("elsewhere/pings/pings-2024-01-01.sqlite3")
         assert query(pulled, "SELECT milliseconds FROM pings") == [(12.5,)]
+        assert call("netstrata", "series", "ping-times").stdout == blocks(page, "text")[0][1]
+        assert "Ping times" in Path("pings.svg").read_text()
+    if page.stem == "architecture":
+        assert Path("data/packed/snowflakes-2022-10.sqlite3.gz").exists()
     if page.stem == "luigi":
         assert Path("windows.txt").read_text() == "32\n"  # a month, and the window in metrics.log
 

@@ -1,5 +1,6 @@
 """`netstrata demo`."""
 
+import warnings
 from pathlib import Path
 
 import click
@@ -11,24 +12,25 @@ from netstrata.tasks.cli import options
 @options.data("netstrata-demo")
 def demo(data: str) -> None:
     """Run the whole path on made-up archives, offline."""
-    from netstrata.pipeline.demo import write_archives
+    from netstrata.pipeline.demo import stories, write_archives
     from netstrata.pipeline.partitions.building import MADE_UP_MARK
-    from netstrata.tasks.cli.commands.report import demo_report
+    from netstrata.tasks.api.report import report
     from netstrata.tasks.cli.runner import run_and_report
     from netstrata.tasks.wrappers import Run
 
     click.echo("All data in this demo is made up. It says nothing about Tor's users.\n", err=True)
     folder = Path(data)
-    archives = tuple(map(str, write_archives(folder / "archives")))
+    archives = tuple(map(str, write_archives(folder / "archives", stories.BLOCK_OF_TOR)))
     (folder / "archives" / MADE_UP_MARK).touch()
     built, store = folder / "data", folder / "store"
     run_and_report(Run(**options.given(inputs=archives, data=str(built), to=str(store))))
-    report = demo_report(built, folder / "report.html")
+    with warnings.catch_warnings(action="ignore"):  # the page itself says what it lacks
+        page = report(folder / "report.html", built)
     click.echo(
         f"\nThe databases are in {built}, and the published dumps in {store}. Try:\n"
         f"  netstrata series events --data {built}\n"
         f"  netstrata status --data {built}\n"
         f"  netstrata verify {store}\n"
-        f"\nOpen the report in a browser: {report}",
+        f"\nOpen the report in a browser: {page}",
         err=True,
     )
