@@ -1,6 +1,7 @@
 """The tasks that `from netstrata.tasks import …` and `luigi --module netstrata.tasks` offer."""
 
 from netstrata.tasks import launcher
+from netstrata.tasks.alerts import Alerts, FindAlerts
 from netstrata.tasks.carving import Carve, CarveDay, ScanTimes
 from netstrata.tasks.cluster import PublishPartition
 from netstrata.tasks.figures import Report, Series
@@ -14,10 +15,12 @@ from netstrata.tasks.partitions import (
     UploadDump,
     VerifyDump,
 )
+from netstrata.tasks.releases import Release
 from netstrata.tasks.sources.ooni import UploadRawStream, UploadStream, WriteStreams
 from netstrata.tasks.wrappers import Build, Dataset, Pull, Run
 
 __all__ = [
+    "Alerts",
     "Build",
     "BuildDatabase",
     "Carve",
@@ -27,9 +30,11 @@ __all__ = [
     "DumpDatabase",
     "FactorIntervals",
     "FetchArchives",
+    "FindAlerts",
     "ParseDescriptors",
     "PublishPartition",
     "Pull",
+    "Release",
     "Report",
     "Run",
     "ScanTimes",

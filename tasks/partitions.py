@@ -6,7 +6,6 @@
 A source can put tasks of its own before fetching and before uploading: see `tasks/sources/`.
 """
 
-from netstrata.tasks.files import blank_manifest
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
@@ -26,7 +25,7 @@ from netstrata.pipeline.partitions.source import Source
 from netstrata.pipeline.sources import registry
 from netstrata.pipeline.stores import publish
 from netstrata.tasks.base import Task
-from netstrata.tasks.files import FileTask
+from netstrata.tasks.files import FileTask, blank_manifest
 from netstrata.tasks.parameters import BuildOptions, DumpOptions, UrlParameter
 from netstrata.tasks.settings import CORES, DECOMPRESSORS, TRANSFERS
 from netstrata.tasks.transfers import DownloadTask, UploadTask
@@ -81,8 +80,10 @@ class Stage(PartitionTask, BuildOptions, FileTask):
 
     def recipe(self) -> str:
         """For the tasks that follow it. Its own manifest spells out the inputs and options."""
-        found = self.read_manifest()
-        return repr(found and (sorted(found.identity.input_digests), found.identity.format, found.identity.options))
+        job = self.job()
+        held = set() if job.replace else set(job.held.values())
+        inputs = sorted(held | {each.content for each in job.inputs})
+        return repr((inputs, job.options, job.partition.source.format))
 
 
 class FetchArchives(Stage):

@@ -11,6 +11,7 @@ from netstrata.pipeline.core.manifest import Identity, Manifest
 from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.work import Work
 from netstrata.pipeline.stores import Mirror, Store, open_mirror, open_store, publish
+from netstrata.pipeline.stores.releases import Release
 from netstrata.tasks import events
 from netstrata.tasks.base import Task
 from netstrata.tasks.files import FileTask
@@ -158,7 +159,8 @@ class DownloadTask(FileTask, DataTask):
 
     def covers(self, found: Manifest) -> bool:
         theirs = self.published().identity
-        return found.identity == theirs or (not self.replace and found.identity.includes(theirs))
+        is_exact = self.replace or isinstance(self.mirror(), Release)
+        return found.identity == theirs or (not is_exact and found.identity.includes(theirs))
 
     def downloads(self) -> dict[str, int | None]:
         identity = self.published().identity

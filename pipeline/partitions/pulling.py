@@ -17,6 +17,7 @@ from netstrata.pipeline.partitions.building import set_aside
 from netstrata.pipeline.partitions.job import Job
 from netstrata.pipeline.partitions.partition import Partition, stages_folder
 from netstrata.pipeline.stores import Mirror, publish
+from netstrata.pipeline.stores.releases import Release
 
 _TRIES = 3  # a publisher may replace the dump between our reading its manifest and fetching it
 
@@ -37,7 +38,8 @@ def published(store: Mirror, partition: Partition) -> Manifest:
 
 def is_pulled(store: Mirror, job: Job, ours: Manifest, is_exact: bool) -> bool:
     theirs = published(store, job.partition).identity
-    if is_exact or ours.history.pulled == origin(store):  # a copy follows its store
+    # A copy follows its store, and a release is never mixed with other rows.
+    if is_exact or isinstance(store, Release) or ours.history.pulled == origin(store):
         return (ours.identity.inputs, ours.identity.options) == (theirs.inputs, theirs.options)
     return ours.identity.includes(theirs)
 
@@ -67,6 +69,11 @@ def _install(store: Mirror, job: Job, found: Manifest, work: Work, is_exact: boo
     if ours and partition.database.exists() and not is_exact:
         ours = job.base  # which refuses a database that was edited
     has_more = bool(ours and not found.identity.includes(ours.identity))
+    if has_more and isinstance(store, Release) and not is_exact:
+        raise NetstrataError(
+            f"{partition} has rows here that the release lacks. Pull into another --data folder, "
+            "or pass --replace to take the release's in their place."
+        )
     own = _own_rows(job, found) if has_more and not is_copy else None
     part = _download(store, job, found, work)
     if own or found.identity.format < partition.source.format:

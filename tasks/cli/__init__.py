@@ -15,7 +15,7 @@ from netstrata.tasks.cli import interrupts
 _JOBS = {
     "Get data": ("demo", "build", "pull", "intake"),
     "Study it": ("series", "report", "sql", "export", "lookup"),
-    "Publish it": ("run", "site", "alerts"),
+    "Publish it": ("run", "site", "release", "alerts"),
     "Look after it": ("status", "verify", "clean"),
     "Work on any database or graph": ("carve", "merge", "graph"),
     "Use more machines": ("launch", "spark"),

@@ -14,6 +14,7 @@ import pytest
 
 from netstrata.pipeline import demo
 from tests.helpers import probes, scans
+from tests.helpers.metrics import serving_metrics
 from tests.helpers.samples import loose, window
 from tests.helpers.servers import write_index
 from tests.helpers.support import ROOT, call, program, query
@@ -71,9 +72,16 @@ def files(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def metrics():
+    with serving_metrics() as url:
+        yield url
+
+
 @pytest.fixture
-def stand_ins(request, files, web, new_bucket, public_bucket, monkeypatch):
+def stand_ins(request, files, metrics, web, new_bucket, public_bucket, monkeypatch):
     """Loopback servers for the places that a text names. Each starts only if it is named."""
+    monkeypatch.setenv("NETSTRATA_METRICS", metrics)
     monkeypatch.setenv("NETSTRATA_COLLECTOR", web(files / "collector").url)
     monkeypatch.setenv(
         "PATH", f"{Path(sys.executable).parent}:{Path(program('psql')).parent}:{os.environ['PATH']}"

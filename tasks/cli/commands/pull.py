@@ -12,11 +12,17 @@ from netstrata.tasks.cli import options
 @options.data()
 @options.selection
 @click.option("--replace", is_flag=True, help="Take the store's rows in the place of local ones.")
+@click.option("--release", metavar="NAME", help="Exactly what the store froze under this name.")
 @options.dry_run
 @options.scheduling
 @options.as_json
 def pull(
-    workers: int | None, scheduler: str | None, as_json: bool, dry_run: bool, **parameters: Any
+    workers: int | None,
+    scheduler: str | None,
+    as_json: bool,
+    dry_run: bool,
+    release: str | None,
+    **parameters: Any,
 ) -> None:
     """Download, verify and restore published partitions.
 
@@ -26,7 +32,10 @@ def pull(
     netstrata pull s3://their-bucket/tor --months 2024-01..2024-06
     netstrata pull https://example.org/tor --source snowflakes
     """
+    from netstrata.pipeline.stores import releases
     from netstrata.tasks.cli.runner import run_and_report
     from netstrata.tasks.wrappers import Pull
 
+    if release:
+        parameters["store"] = f"{parameters['store'].rstrip('/')}/{releases.key(release)}"
     run_and_report(Pull(**parameters), workers, scheduler, as_json, dry_run)
