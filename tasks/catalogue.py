@@ -2,7 +2,7 @@
 
 from netstrata.tasks import launcher
 from netstrata.tasks.alerts import Alerts, FindAlerts
-from netstrata.tasks.carving import Carve, CarveDay, ScanTimes
+from netstrata.tasks.carving import Carve, CarveDay, ScanTimes, UploadDay
 from netstrata.tasks.cluster import PublishPartition
 from netstrata.tasks.figures import Report, Series
 from netstrata.tasks.partitions import (
@@ -39,6 +39,7 @@ __all__ = [
     "Run",
     "ScanTimes",
     "Series",
+    "UploadDay",
     "UploadDump",
     "UploadRawStream",
     "UploadStream",

@@ -72,6 +72,7 @@ def test_45_nights_lose_nothing_and_never_fail(cli, web):
         left_out += "Left out until the next run" in said
         assert built() == set(NIGHTS[: number + 1 - is_delayed]), night
     assert left_out >= 9
+    loose(recent(night), record(night))  # the same listing, and now the file is there
     cli("run", *words, "--to", "store")
     assert built() == set(NIGHTS)
     assert manifest("snowflakes-2022-11", "store") == manifest("snowflakes-2022-11")

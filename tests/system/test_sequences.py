@@ -1,5 +1,6 @@
 """Random sequences of commands over two data folders and a store, against plain sets of records."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -177,4 +178,8 @@ class Commands(RuleBasedStateMachine):
 
 
 TestCommands = Commands.TestCase
-TestCommands.settings = settings(max_examples=12, stateful_step_count=15, phases=[Phase.generate])
+TestCommands.settings = settings(
+    max_examples=int(os.environ.get("NETSTRATA_SEQUENCES", 12)),
+    stateful_step_count=15,
+    phases=[Phase.generate],
+)
