@@ -1,105 +1,103 @@
-"""Hits and false alarms of `series events`, in made-up half-years with planted changes."""
+"""How many blocks `netstrata series events` finds in Tor Metrics' real series, and how often it
+raises an alarm. NETSTRATA_REAL_DATA names the folder that has `tor/series/`."""
 
+import lzma
+import os
 import subprocess
 import sys
-from collections import Counter
-from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 from random import Random
-from typing import Any
+
+import polars as pl
 
 from benchmarks.harness import scratch
-from netstrata import series
-from netstrata.pipeline.core.times import month_range
-from netstrata.pipeline.demo import descriptors, write_tar
-from netstrata.pipeline.demo.story import Change, Outage, Story
-from netstrata.pipeline.demo.world import COUNTRIES, weight
-from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01, SNOWFLAKE_02
 
-MONTHS, FIRST, DAYS = month_range("2022-01..2022-06"), date(2022, 1, 1), 181
-SEEDS = range(3)
-USERS = 16_000  # of two Snowflake bridges with two instances each; the others add a few hundred
-SIZES = ((100, "over 100 users"), (20, "20 to 100 users"), (0, "under 20 users"))
-LATEST = timedelta(2)  # how long after a change its event may begin
+REAL = Path(os.environ.get("NETSTRATA_REAL_DATA", Path(__file__).parents[2] / "shared/data"))
+SEEDS = [int(each) for each in os.environ.get("NETSTRATA_BENCHMARK_SEEDS", "11 12 13").split()]
+FILES = {
+    "relay": "relay-users-2011-2016.csv.xz",
+    "bridge": "userstats-bridge-country-2018-2020.csv.xz",
+}
+# The rule's constants were chosen on the days before these.
+HELD_OUT = {"relay": date(2015, 7, 1), "bridge": date(2019, 10, 1)}
+FEWEST_USERS = 100
 
-
-def planted(random: Random) -> Iterator[Change]:
-    """One change in each of the 60 largest countries: two thirds are blocks."""
-    for country in COUNTRIES[:60]:
-        factor = random.uniform(0, 0.3) if random.random() < 2 / 3 else random.uniform(3, 6)
-        yield Change(_some_day(random), random.randint(3, 20), factor, country)
+Block = tuple[str, date]
 
 
-def outages(random: Random) -> Iterator[Outage]:
-    """Of an instance, a bridge, a ninth of the ordinary bridges, and everything."""
-    for instances, longest in (
-        *[("flakey1 ", 10)] * 2,
-        (SNOWFLAKE_01, 5),
-        (SNOWFLAKE_01, 40),
-        (SNOWFLAKE_02, 20),
-        ("madeup1", 30),
-        ("", 4),
-    ):
-        yield Outage(_some_day(random), random.randint(longest // 2, longest), instances)
+def read(kind: str) -> pl.DataFrame:
+    content = lzma.decompress((REAL / "tor/series" / FILES[kind]).read_bytes())
+    return pl.read_csv(content, comment_prefix="#", try_parse_dates=True)
 
 
-def events_of(story: Story, seed: int) -> list[dict[str, Any]]:
-    folder = scratch()
-    for month in MONTHS:
-        with (folder / f"bridge-extra-infos-{month}.tar").open("wb") as file:
-            write_tar(file, descriptors(month, 30, instances=2, seed=seed, story=story))
-    command = [Path(sys.executable).with_name("netstrata"), "build", folder, "--data", folder / "d"]
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return series("events", folder / "d", bridges="all").to_dicts()
+def planted(users: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, list[Block]]:
+    """About every 200 days in each large enough country: 0.1 to 0.5 of its users for 3 to 14."""
+    random, first, last = Random(seed), min(users["date"]), max(users["date"])
+    large = users.filter(pl.col("users") >= FEWEST_USERS, pl.col("country") != "??")
+    eligible = set(large.select("country", "date").rows())
+    blocks, factors = [], []
+    for country in large["country"].unique().sort():
+        day = first + timedelta(random.randint(30, 229))
+        while day < last - timedelta(14):
+            if (country, day) in eligible:
+                blocks.append((country, day))
+                factor, days = random.uniform(0.1, 0.5), random.randint(3, 14)
+                factors += [(country, day + timedelta(each), factor) for each in range(days)]
+            day += timedelta(random.randint(170, 230))
+    changes = pl.DataFrame(factors, ["country", "date", "factor"], orient="row")
+    left = (pl.col("users") * pl.col("factor").fill_null(1)).round().cast(pl.Int64)
+    changed = users.join(changes, on=["country", "date"], how="left", maintain_order="left")
+    return changed.with_columns(left).drop("factor"), blocks
+
+
+def events_of(kind: str, users: pl.DataFrame) -> pl.DataFrame:
+    folder, program = scratch(), Path(sys.executable).with_name("netstrata")
+    users.write_csv(download := folder / f"userstats-{kind}-country.csv")
+    for words in (["build", download], ["series", "events"]):
+        command = list(map(str, [program, *words, "--data", folder / "data"]))
+        done = subprocess.run(command, check=True, capture_output=True)
+    return pl.read_csv(done.stdout, infer_schema=False).with_columns(pl.col("date").str.to_date())
+
+
+def starts(events: pl.DataFrame, kind: str) -> set[Block]:
+    """An event of many countries counts for none of them."""
+    return set(events.filter(event=kind).select("country", "date").rows())
+
+
+def is_found(block: Block, found: set[Block], days: range) -> bool:
+    country, day = block
+    return any((country, day + timedelta(each)) in found for each in days)
 
 
 def main() -> None:
-    for unrest in (0.1, 0.25):
-        for has_changes, has_outages in (
-            (False, False),
-            (False, True),
-            (True, False),
-            (True, True),
-        ):
-            hits, plants, alarms = Counter[str](), Counter[str](), 0
-            for seed in SEEDS:
-                changes = tuple(planted(Random(seed))) * has_changes
-                lost = tuple(outages(Random(f"outages {seed}"))) * has_outages
-                found = events_of(Story(changes, lost, unrest), seed)
-                alarms += sum(not any(_explains(c, event) for c in changes) for event in found)
-                for change in changes:
-                    users = USERS * weight(change.country)
-                    size = next(name for least, name in SIZES if users >= least)
-                    plants[size] += 1
-                    hits[size] += any(_is_hit(change, event) for event in found)
-            world = f"unrest {unrest}{', changes' * has_changes}{', outages' * has_outages}"
-            scores = "".join(f"; {size}: {hits[size]} of {plants[size]}" for size in plants)
-            print(f"{world:32} {alarms} false alarms{scores}", flush=True)
+    if not REAL.is_dir():
+        print(f"Skipped: {REAL} does not exist.")
+        return
+    timeline = pl.read_csv(REAL / "tor/series/events.csv", try_parse_dates=True)
+    for kind in FILES:
+        users = read(kind)
+        events = events_of(kind, users)
+        listed = timeline.filter(series=kind).select("country", "date", "expect").rows()
+        hits = [
+            c for c, day, way in listed if is_found((c, day), starts(events, way), range(-3, 11))
+        ]
+        print(f"{kind} users: {len(hits)} of {len(listed)} listed events ({', '.join(hits)})")
 
-
-def _some_day(random: Random) -> str:
-    return str(FIRST + timedelta(random.randrange(22, DAYS - 5)))
-
-
-def _kind(change: Change) -> str:
-    return "drop" if change.factor < 1 else "rise"
-
-
-def _is_hit(change: Change, event: dict[str, Any]) -> bool:
-    first = date.fromisoformat(change.first)
-    is_in_time: bool = first - timedelta(1) <= event["date"] <= first + LATEST
-    return is_in_time and (event["country"], event["event"]) == (change.country, _kind(change))
-
-
-def _explains(change: Change, event: dict[str, Any]) -> bool:
-    """An event that is late, or that is the end of a long change, is true all the same."""
-    first = date.fromisoformat(change.first)
-    end = first + timedelta(change.days)
-    since, until = (first, end) if event["event"] == _kind(change) else (end, end + LATEST)
-    is_then: bool = since - timedelta(1) <= event["date"] <= until
-    # Where most of a transport's users are in one country, its change is the transport's too.
-    is_there = event["country"] == change.country or (
-        event["country"] is None and change.country == COUNTRIES[0]
-    )
-    return is_then and is_there
+        trials: list[tuple[date, bool]] = []
+        for seed in SEEDS:
+            changed, blocks = planted(users, seed)
+            drops = starts(events_of(kind, changed), "drop")
+            trials += ((block[1], is_found(block, drops, range(3))) for block in blocks)
+        for label, since in (("all days", date.min), (f"from {HELD_OUT[kind]}", HELD_OUT[kind])):
+            found = [is_hit for day, is_hit in trials if day >= since]
+            is_then = pl.col("date") >= since
+            years = len(users.filter(is_then, pl.col("country") != "??")) / 365.25
+            alarms = {
+                way: len(events.filter(is_then, event=way)) / years for way in ("drop", "rise")
+            }
+            print(
+                f"  {label:16} {sum(found) / len(found):.1%} of {len(found):,} planted blocks; for "
+                f"each country and year, {alarms['drop']:.3f} drops and {alarms['rise']:.3f} rises",
+                flush=True,
+            )

@@ -48,6 +48,7 @@ class Findings:
 def findings(query: Query, days: Days) -> Findings:
     """All that is built is judged, so that an event is the same in every range that lists it."""
     everything: list[Signal | Probes] = offered("signals", query)
+    everything.sort(key=lambda each: isinstance(each, Signal) and each.is_stand_in)
     found, reasons, spoken_for = [], [], dict[str, pl.DataFrame]()
     for signal in (each for each in _judged(everything) if _has_rows(each, query, days)):
         events, judged = detect(signal.lines, [change.date for change in signal.changes])

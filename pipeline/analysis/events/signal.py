@@ -30,7 +30,7 @@ ARRIVING, MISSING = "reports are still arriving", "reports are missing"
 class Signal:
     """Daily counts of people, or of something that follows their number."""
 
-    name: str  # of two with one name, the first speaks for the days that it can judge
+    name: str
     way: Literal["direct", "circumvention"]  # a block sends people from the one to the other
     views: tuple[View, ...]  # any of which gives it data
     # Rows of `date`, `country` and `transport`, where an empty one means all. `users` is the
@@ -41,6 +41,7 @@ class Signal:
     scope: str | None = None  # for the column `bridges`
     changes: Sequence[Change] = ()
     is_judged: bool = True  # or it only bears witness to the events of others
+    is_stand_in: bool = False  # it speaks only for the days that its namesake cannot judge
 
     @cached_property
     def rows(self) -> pl.DataFrame:

@@ -22,16 +22,18 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import (
     network,
     per_bridge,
-    reports,
 )
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY, is_partial
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
+    DESCRIPTORS,
     STATUSES,
     narrower,
     require_bridges,
     selection,
 )
 from netstrata.pipeline.sources.tor.columns import REQUEST_CHANGES
+from netstrata.pipeline.sources.tor.estimates import reports
+from netstrata.pipeline.sources.tor.estimates.reporters import Reporters
 
 FILTERS = [BRIDGES]
 LICENCE = columns.LICENCE
@@ -74,7 +76,9 @@ def reporters(query: Query) -> list[Reporter]:
     recent = Days(days.end - _WATCHED, days.end)
     if narrower(query.catalog, Days(days.end - _SILENCE, days.end), chosen):
         return []  # their reports may have come, and were not built
-    intervals = reports.intervals(Month(query, recent), chosen, _REPORTED, recent)
+    intervals = reports.intervals(
+        Month(query, recent), Reporters(DESCRIPTORS, chosen), _REPORTED, recent
+    )
     ends = reports.as_text(intervals).group_by("fingerprint", "nickname").agg(pl.col("end").max())
     # Where all of them are silent, the other bridges' reports show that time has moved on.
     now = max([days.end - DAY, *ends["end"]])
@@ -96,7 +100,7 @@ def reporters(query: Query) -> list[Reporter]:
 def _usual(query: Query, days: Days) -> str:
     """Snowflake's bridges, unless an operator last built only their own."""
     newest = narrower(query.catalog, Days(days.end - DAY, days.end), bridges.SNOWFLAKE)
-    return newest[-1].builds[-1]["bridges"] if newest else bridges.SNOWFLAKE
+    return bridges.select(newest[-1].builds[-1]["bridges"], {}) if newest else bridges.SNOWFLAKE
 
 
 def _scope(query: Query, days: Days) -> str:
@@ -115,8 +119,6 @@ def _users(query: Query, days: Days) -> pl.DataFrame:
     if is_all:
         months = [each.period for each in narrower(query.catalog, days, bridges.ALL)]
         activity = activity.remove(pl.col("date").dt.strftime("%Y-%m").is_in(months))
-    if "provisional" not in activity.columns:
-        activity = activity.with_columns(provisional=False)
 
     reported, most, is_arriving = pl.col("reported"), pl.col("most"), pl.col("provisional")
     is_total = pl.col("country") == ""

@@ -31,6 +31,9 @@ def signals(query: Query) -> list[Signal]:
 
 def _polls(series: Series, query: Query, days: Days) -> pl.DataFrame:
     rows = series.table(query, days).drop_nulls("country")
+    # Later archives repeat some of the windows of months that are not built, and those mislead.
+    unbuilt = query.catalog.unbuilt(series.sources[0], days)
+    rows = rows.remove(pl.col("date").dt.strftime("%Y-%m").is_in(unbuilt))
     for change in filter(lambda each: each.rows, series.changes):  # invalid until that day
         rows = rows.remove(pl.col("date") < change.date, **change.rows)
     coverage = rows.group_by("date").agg(pl.col("coverage").first())
