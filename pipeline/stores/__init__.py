@@ -5,6 +5,7 @@ from pathlib import Path
 
 from netstrata.pipeline.core import http
 from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.stores import releases
 from netstrata.pipeline.stores.folder import FolderStore
 from netstrata.pipeline.stores.store import Mirror, Store
 from netstrata.pipeline.stores.web import WebMirror
@@ -36,5 +37,7 @@ def open_store(url: str, may_be_public: bool = False) -> Store:
 
 
 def open_mirror(url: str) -> Mirror:
-    """A store or a web server's copy of one, with no way to write to it."""
+    """A store, a web server's copy of one or a release in either, with no way to write to it."""
+    if release := releases.opened(url, open_mirror):
+        return release
     return WebMirror(url) if http.is_url(url) else open_store(url, may_be_public=True)
