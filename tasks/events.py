@@ -15,7 +15,9 @@ from typing import IO, Literal
 import msgspec
 
 from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.manifest import Identity
 from netstrata.pipeline.core.progress import Progress, silent
+from netstrata.tasks import logs
 
 _VARIABLE = "NETSTRATA_EVENTS"
 _REPORT_SECONDS = 0.2
@@ -37,6 +39,19 @@ class Event(msgspec.Struct):
 class Reporter:
     def __init__(self, event: Event, also: Progress) -> None:
         self.event, self._also, self._reported = event, also, 0.0
+        self.figures: dict[str, int] = {}  # for the log
+
+    def count(self, made: Identity) -> None:
+        """Note the figures of what the step made or moved."""
+        books = [each.books for each in made.inputs if each.books]
+        figures = {
+            "inputs": len(made.inputs),
+            "records": sum(each.read for each in books),
+            "rejected": sum(each.rejected for each in books),
+            "rows": sum(made.rows.values()),
+            "bytes": sum(each.size for each in made.listed.values()),
+        }
+        self.figures = {name: number for name, number in figures.items() if number}
 
     def progress(self, fraction: float) -> None:
         if time.monotonic() - self._reported >= _REPORT_SECONDS:
@@ -49,12 +64,17 @@ class Reporter:
 def reporting(
     subject: str, step: str, also: Progress = silent, task: str = ""
 ) -> Iterator[Reporter]:
-    """Tell of a step's start, its progress and how it ends."""
+    """Tell the command line and the log of a step's start, its progress and how it ends."""
     reporter = Reporter(Event(subject, step, task), also)
     reporter.progress(0)
     try:
-        yield reporter
-        reporter.event.outcome = reporter.event.outcome or "done"
+        with logs.logged(step=step, subject=subject) as end:
+            cpu = time.process_time()
+            yield reporter
+            reporter.event.outcome = end["event"] = reporter.event.outcome or "done"
+            # Remarks are only counted, as they may quote an input.
+            end |= {"cpu_seconds": round(time.process_time() - cpu, 3)} | reporter.figures
+            end["remarks"] = len(reporter.event.remarks)
     except Exception as error:
         reporter.event.outcome, reporter.event.error = "failed", describe(error)
         raise
