@@ -1,11 +1,14 @@
 """Places where reports arrive: a folder, an S3 prefix, or a collector over SSH."""
 
+import fcntl
 import os
 import re
 import shlex
+import signal
 import socket
 import stat
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,9 +26,15 @@ class Arrival(NamedTuple):
     size: int
 
 
+class State(NamedTuple):
+    size: int | None
+    changed: float  # when
+    is_open: bool | None  # for writing. None: that cannot be seen
+
+
 class Inbox(Protocol):
     def arrivals(self) -> list[Arrival]: ...
-    def size(self, key: str) -> int | None: ...
+    def state(self, key: str) -> State: ...
     def delete(self, key: str) -> None: ...
     def local(self, arrival: Arrival, scratch: Path) -> Path:
         """A file with its content, which is `scratch` if it had to be fetched."""
@@ -53,14 +62,28 @@ class _Folder:
         paths = sorted(self._path.rglob("[!.]*")) if self._path.is_dir() else [self._path]
         return [Arrival(str(path), path.stat().st_size) for path in paths if path.is_file()]
 
-    def size(self, key: str) -> int | None:
-        return os.stat(key).st_size
+    def state(self, key: str) -> State:
+        is_open, status = _is_open_for_writing(key), os.stat(key)
+        return State(status.st_size, status.st_mtime, is_open)
 
     def local(self, arrival: Arrival, scratch: Path) -> Path:
         return Path(arrival.key)
 
     def delete(self, key: str) -> None:
         os.unlink(key)
+
+
+def _is_open_for_writing(path: str) -> bool | None:
+    """Linux grants a file's owner a read lease only while no process at all may write to it."""
+    if sys.platform != "linux":
+        return None
+    with open(path, "rb") as file:
+        try:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the usual one would end this process
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError) or None
+    return False
 
 
 class _Bucket:
@@ -70,11 +93,10 @@ class _Bucket:
     def arrivals(self) -> list[Arrival]:
         return [Arrival(*each) for each in self._store.sizes().items() if each[0][-1:] not in "/"]
 
-    def size(self, key: str) -> int | None:
-        return self._store.sizes(key).get(key)
+    def state(self, key: str) -> State:
+        return State(self._store.sizes(key).get(key), 0, False)  # an object appears only when whole
 
     def local(self, arrival: Arrival, scratch: Path) -> Path:
-        scratch.touch()
         if arrival.size:
             self._store.download(arrival.key, scratch, arrival.size, silent)
         return scratch
@@ -98,8 +120,9 @@ class _Collector:
                     found.append(Arrival(path, entry.st_size))
         return sorted(found)
 
-    def size(self, key: str) -> int | None:
-        return int(self._sftp.stat(key).st_size)
+    def state(self, key: str) -> State:
+        status = self._sftp.stat(key)
+        return State(status.st_size, status.st_mtime, None)
 
     def local(self, arrival: Arrival, scratch: Path) -> Path:
         self._sftp.get(arrival.key, scratch, prefetch=False)

@@ -13,7 +13,13 @@ from netstrata.tasks.cli import options
 @click.command()
 @click.argument("place", required=False)
 @options.data()
-@click.option("--move", is_flag=True, help="Delete each report once its copy is verified.")
+@click.option("--move", is_flag=True, help="Delete each finished report once it is copied.")
+@click.option(
+    "--quiet-for",
+    type=click.IntRange(0),
+    metavar="MINUTES",
+    help="Move only reports unchanged so long.  [default: 60 where open files cannot be seen]",
+)
 @click.option("--list", "is_listing", is_flag=True, help="List PLACE, or else the archive.")
 @click.option("--days", default="", metavar="RANGE", help="List only these days of the archive.")
 @click.option(
@@ -24,6 +30,7 @@ def intake(
     place: str | None,
     data: str,
     move: bool,
+    quiet_for: int | None,
     is_listing: bool,
     days: str,
     ssh_command: str,
@@ -38,7 +45,7 @@ def intake(
     netstrata intake --list --days 2014-08
     """
     from netstrata.pipeline.sources.ooni import inboxes
-    from netstrata.pipeline.sources.ooni.intake import take_all
+    from netstrata.pipeline.sources.ooni.intake import Moving, take_all
     from netstrata.tasks import events
     from netstrata.tasks.cli import output
     from netstrata.tasks.cli.bars import progress_bars
@@ -47,6 +54,7 @@ def intake(
         raise UsageError("--move takes a PLACE and no --list, and --days takes no PLACE.")
     if not place:
         return _print_list(_archived(Path(data), days), as_json)
+    moving = Moving(quiet_for) if move else None
     with inboxes.opened(place, ssh_command) as inbox:
         arrivals = inbox.arrivals()
         if is_listing:
@@ -56,7 +64,7 @@ def intake(
             progress_bars(journal, 1, "intake"),
             events.reporting("reports", "intake") as reporter,
         ):
-            results = take_all(inbox, arrivals, Path(data), move, reporter.progress)
+            results = take_all(inbox, arrivals, Path(data), moving, reporter.progress)
 
     if as_json:
         output.print_json({"files": results})
@@ -68,6 +76,8 @@ def intake(
     counts = Counter(each.state for each in results)
     if move:
         counts["deleted from where they came"] = sum(each.is_deleted for each in results)
+    if growing := sum(each.may_grow for each in results):
+        counts["left there, as they may still be written"] = growing
     summary = ", ".join(f"{number:,} {state}" for state, number in counts.items())
     output.say(f"{output.counted(len(results), 'file')}{summary and ': '}{summary}.")
     if counts["failed"]:
