@@ -3,14 +3,22 @@
 luigi --module netstrata.tasks WriteStreams --partition ooni-2014-08-07 --local-scheduler
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
+from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.manifest import Manifest
 from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.work import Work
-from netstrata.pipeline.sources.ooni import publishing
-from netstrata.pipeline.sources.ooni.archive import PUBLIC, RAW
+from netstrata.pipeline.partitions.job import Job
+from netstrata.pipeline.sources.ooni import Ooni, has_reports
+from netstrata.pipeline.sources.ooni.archive import Day
+from netstrata.pipeline.sources.ooni.publishing import StoredStream
+from netstrata.pipeline.sources.ooni.receipt import Receipt
+from netstrata.pipeline.stores import Store, open_store
+from netstrata.pipeline.stores.private import open_private
 from netstrata.tasks import events
 from netstrata.tasks.base import Task
 from netstrata.tasks.parameters import UrlParameter
@@ -19,30 +27,49 @@ from netstrata.tasks.settings import TRANSFERS
 from netstrata.tasks.transfers import StoredTarget
 
 
+def _day(job: Job) -> Day:
+    return Day(job.partition.data, job.partition.period)
+
+
+def _has_streams(job: Job) -> bool:
+    return isinstance(job.partition.source, Ooni) and has_reports(_day(job), job.local)
+
+
 class WriteStreams(Stage):
     """Take the inputs into the private archive, and write the day's raw and sanitised streams."""
 
     step, priority = "streams", 8
 
     def applies(self) -> bool:
-        return publishing.has_streams(self.job())
+        return _has_streams(self.job())
 
     def outputs(self) -> dict[str, Path]:
-        day = publishing.day_of(self.job())
+        day = _day(self.job())
         return {"raw": day.raw, "public": day.public}
 
-    def is_current(self) -> bool:
-        return publishing.are_written(self.job())
+    def manifest_path(self) -> Path:
+        return _day(self.job()).receipt
 
-    def read_manifest(self) -> None:
-        return None
+    def covers(self, found: Manifest) -> bool:
+        job, receipt = self.job(), Receipt(found)
+        day = _day(job)
+        must_shrink = job.replace and receipt.stamps and not receipt.is_archived(day)
+        is_usable = day.secrets.exists() and not must_shrink
+        return is_usable and receipt.covers(day, job.local, job.asked or {})
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with super().locked():
+            self.recover()
+            yield
 
     def slow_imports(self) -> Iterable[str]:
-        return self.job().partition.source.slow_imports
+        return Ooni.slow_imports
 
     def make(self, work: Work) -> None:
-        publishing.write(self.job(), work.progress)
-        work.manifest = None
+        from netstrata.pipeline.sources.ooni import streams
+
+        streams.write(self.job(), work)
 
 
 class UploadStream(Uploading):
@@ -51,21 +78,35 @@ class UploadStream(Uploading):
     step, priority, resources = "upload stream", 60, {TRANSFERS: 1}
     needs: ClassVar[tuple[type[Task], ...]] = (WriteStreams, VerifyDump)
 
-    def side(self) -> publishing.StreamUpload:
-        return publishing.StreamUpload(PUBLIC, self.store_url())
+    def stored(self) -> StoredStream:
+        return StoredStream(open_store(self.store_url()), _day(self.job()), "public")
+
+    def check(self, store: Store) -> None:
+        partition = self.job().partition
+        store.check_usable(partition.data)
+        partition.source.search_for_leaks(partition)
+
+    def receipt(self) -> Receipt | None:
+        streams = self.like(WriteStreams)
+        found = streams.read_manifest()
+        return Receipt(found) if found and streams.covers(found) else None
 
     def applies(self) -> bool:
-        return publishing.has_streams(self.job())
+        return _has_streams(self.job())
 
     def output(self) -> Any:
-        side, job = self.side(), self.job()
-        return {"stream": StoredTarget(side.store(job), side.key(job))}
+        stored = self.stored()
+        return {"stream": StoredTarget(stored.store, stored.key())}
 
     def is_current(self) -> bool:
-        return self.side().is_done(self.job())
+        return bool((receipt := self.receipt()) and self.stored().is_as(receipt))
 
     def work(self, reporter: events.Reporter, meter: Meter) -> None:
-        self.side().upload(self.job(), reporter.progress)
+        if not (receipt := self.receipt()):
+            raise NetstrataError(f"The reports of {self.partition} changed meanwhile. Run again.")
+        stored = self.stored()
+        self.check(stored.store)
+        reporter.event.remarks = stored.upload(receipt, self.replace, reporter.progress)
 
 
 class UploadRawStream(UploadStream):
@@ -74,10 +115,29 @@ class UploadRawStream(UploadStream):
     to_private = UrlParameter(description="s3://BUCKET/PREFIX or a folder")
     step, needs = "upload raw stream", (WriteStreams,)
 
-    def side(self) -> publishing.StreamUpload:
-        return publishing.StreamUpload(RAW, self.store_url(), self.to_private)
+    def stored(self) -> StoredStream:
+        return StoredStream(open_store(self.to_private), _day(self.job()), "raw")
+
+    def check(self, store: Store) -> None:
+        open_private(self.to_private, self.store_url(), Path(self.data))
+
+
+class RenewStream(UploadStream):
+    """Republish under today's allow-list an older stream of which only the store has a copy."""
+
+    step, needs = "renew stream", ()
+
+    def applies(self) -> bool:
+        return not _has_streams(self.job()) and self.stored().is_outdated()
+
+    def is_current(self) -> bool:
+        return not self.stored().is_outdated()
+
+    def work(self, reporter: events.Reporter, meter: Meter) -> None:
+        self.stored().store.check_usable(Path(self.data))
+        self.stored().renew(reporter.progress)
 
 
 BEFORE_FETCHING = (WriteStreams,)
-BEFORE_UPLOADING = (UploadStream,)
+BEFORE_UPLOADING = (UploadStream, RenewStream)
 PRIVATE_UPLOADS = (UploadRawStream,)

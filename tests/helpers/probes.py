@@ -5,6 +5,8 @@ from pathlib import Path
 
 import yaml
 
+from tests.helpers.support import manifest
+
 DAY, PARTITION = "2014-08-07", "ooni-2014-08-07"
 NAME = "20140807T141050Z-AS3269-http_requests-v1-probe.yaml"
 HEADER = {
@@ -49,6 +51,15 @@ def measurement(time="2024-01-01 12:00:00", test="torsf", cc="IR", keys=None, **
     return json.dumps(fields | more) + "\n"
 
 
+def website(url, blocking=False, **more):
+    keys = {"blocking": blocking, "accessible": not blocking}
+    return measurement(test="web_connectivity", keys=keys, input=url, **more)
+
+
+def series(cli, *words):
+    return cli("series", *words).stdout.splitlines()[1:]
+
+
 def stream(side="sanitised", folder="data", day=DAY):
     lines = Path(folder, f"reports-{side}", "streams", f"{day}.json").read_bytes().splitlines()
     return list(map(json.loads, lines))
@@ -56,6 +67,13 @@ def stream(side="sanitised", folder="data", day=DAY):
 
 def entries(*place):
     return [line for line in stream(*place) if line["record_type"] == "entry"]
+
+
+def books(partition, data="data"):
+    """Each input's counts that are not zero, with the fewest read first."""
+    found = (each["books"] for each in manifest(partition, data)["identity"]["inputs"])
+    counts = [{name: count for name, count in each.items() if count} for each in found]
+    return sorted(counts, key=lambda each: (each.get("read", 0), str(each)))
 
 
 def archived(data="data"):

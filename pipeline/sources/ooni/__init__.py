@@ -7,16 +7,17 @@ import hashlib
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netstrata.pipeline.core import words
-from netstrata.pipeline.core.digests import Digest, digest
-from netstrata.pipeline.core.errors import NotYet
-from netstrata.pipeline.core.manifest import Span
+from netstrata.pipeline.core.digests import Digest
+from netstrata.pipeline.core.errors import NotYet, Unrecognised, UsageError
+from netstrata.pipeline.core.manifest import InputReport, Span
 from netstrata.pipeline.core.progress import Progress
-from netstrata.pipeline.core.times import DAY_PATTERN, covering, is_day
+from netstrata.pipeline.core.times import DAY_PATTERN, covering
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.merge.units import MergeRules
 from netstrata.pipeline.database.sqlite import Rows
@@ -24,8 +25,9 @@ from netstrata.pipeline.partitions.containers import Piece
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.partitions.remote import RemoteFile
 from netstrata.pipeline.partitions.source import Input, Parsed, Source
-from netstrata.pipeline.sources.ooni import archive, bridge_db, bucket
-from netstrata.pipeline.sources.ooni.archive import Day, Receipt
+from netstrata.pipeline.sources.ooni import archive, bridge_db, bucket, domains
+from netstrata.pipeline.sources.ooni.archive import Day
+from netstrata.pipeline.sources.ooni.receipt import Receipt
 
 if TYPE_CHECKING:
     from netstrata.pipeline.partitions.partition import Partition
@@ -33,6 +35,15 @@ if TYPE_CHECKING:
 _YAML_START = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*+(?:---\s|\w+: )")
 _YAML_KEY = re.compile(r"\b(?:test_name|probe_cc|software_name|test_runtime|input):\s")
 _JSON_KEY = re.compile(r'"(?:probe_cc|test_keys|measurement_start_time)"\s*:')
+_API_KEY = re.compile(r'"(?:anomaly|anomaly_count|measurement_url|raw_measurement)\\?"\s*:')
+# Of two copies of a measurement, the one that these terms put last stays.
+_RANK = (
+    "read_as",
+    "verdict IS 'failure'",  # only one of them may have come with its time of upload
+    "bridge_hashed_fingerprint NOT NULL",
+    *(f"quote({name})" for name in ("bridge_hashed_fingerprint", "distributor", "transport")),
+    *(f"quote({name})" for name in ("verdict", "blocking", "blocking_score")),
+)
 
 
 def is_yaml_report(start: str) -> bool:
@@ -42,6 +53,12 @@ def is_yaml_report(start: str) -> bool:
 def _checked_list(path: str) -> str:
     bridge_db.read(Path(path))
     return path
+
+
+def _spelt_bodies(text: str) -> str:
+    if (choice := text.strip().lower()) not in ("private", "scrubbed"):
+        raise UsageError("--bodies is either private or scrubbed.")
+    return choice
 
 
 class Ooni(Source):
@@ -55,6 +72,21 @@ class Ooni(Source):
             names_file=True,
             is_stored=False,
         ),
+        Option(
+            "bodies",
+            "CHOICE",
+            "The pages in OONI's YAML reports: private, or scrubbed and public.",
+            spelt=_spelt_bodies,
+            is_stored=False,
+        ),
+        Option(
+            "domain",
+            "NAMES",
+            "Of OONI's web_connectivity, keep only these domains and those below them.",
+            spelt=domains.spelt,
+            narrows=True,
+            picks_source=True,
+        ),
     )
     fetch_options = bucket.OPTIONS
     period_pattern = DAY_PATTERN
@@ -64,10 +96,11 @@ class Ooni(Source):
     rules = MergeRules(
         units="measurements",
         identity="report, position, measurement_start_time",
-        rank="bridge_hashed_fingerprint NOT NULL",
+        rank=", ".join(_RANK),
+        tidy=sqlite.script(__name__, "tidy.sql"),
     )
+    migrations = ("",)  # `migrate` does it, in Python
     is_continuous = False
-    reads_archives = False
     parses_on_two_cores = False
     licence = "CC BY-NC-SA 4.0, Open Observatory of Network Interference (OONI)"
     extra_tasks = "netstrata.tasks.sources.ooni"
@@ -78,15 +111,29 @@ class Ooni(Source):
     ) -> dict[str, list[RemoteFile]]:
         days = covering(periods, like="YYYY-MM-DD")
         countries, tests = words.countries(options["country"]), words.split(options["test"])
+        if options.get("domain") and not tests:
+            tests = ("web_connectivity",)
         return bucket.listing(options["ooni-bucket"], days, countries, tests)
 
     def recognises(self, start: str) -> bool:
-        is_json = start.lstrip()[:1] in ("{", "[") and _JSON_KEY.search(start)
+        is_json = start.lstrip()[:1] in ("{", "[") and (
+            _JSON_KEY.search(start) or set(start.split()) == {"{}"}
+        )
         return is_yaml_report(start) or bool(is_json and not self.objection(start))
 
     def objection(self, start: str) -> str | None:
         if re.match(r'\{.*"record_type"\s*:\s*"header"', start):
             return "it is a stream, which is made from reports and is not read back"
+        if (
+            start.lstrip()[:1] in ("{", "[")
+            and _API_KEY.search(start)
+            and '"test_keys"' not in start
+        ):
+            return (
+                "it seems to be an answer of OONI's API, which lists verdicts without the "
+                "measurements. netstrata reads whole measurements, which have test_keys, and "
+                "`netstrata build --days DAY --country CODE` fetches them"
+            )
         return None
 
     def is_private(self, start: str) -> bool:
@@ -96,19 +143,17 @@ class Ooni(Source):
         if is_yaml_report(start):
             from netstrata.pipeline.sources.ooni.reports import canonical_name
 
+            if is_archive:
+                raise Unrecognised("it is a tar archive of YAML reports, which must be unpacked")
             return canonical_name(path, path.name)[:10]
-        for key in bucket.KEYS:
-            if match := key.search(path.absolute().as_posix()):
-                day = "{}{}{}{}-{}{}-{}{}".format(*match["day"])
-                return day if is_day(day) else None
-        return None
+        return upload.day if (upload := bucket.upload_of(path)) else None
 
     def periods(self, pieces: Iterable[Piece], file: Digest) -> dict[str, Digest]:
-        from netstrata.pipeline.sources.ooni.from_json import dated, measurements
+        from netstrata.pipeline.sources.ooni.posts import dated, posts
 
         sizes: Counter[str] = Counter()
-        for day, document in dated(measurements(content for _, content, _ in pieces)):
-            sizes[day] += len(document.text)
+        for day, post in dated(posts(pieces)):
+            sizes[day] += len(post.text)
         return {
             day: Digest(hashlib.sha256(f"{file.sha256} {day}".encode()).hexdigest(), size)
             for day, size in sizes.items()
@@ -126,10 +171,9 @@ class Ooni(Source):
         day = Day(partition.data, partition.period)
         if not has_reports(day, given):
             return given
-        if not (receipt := current_receipt(day, given, typed)):
+        if not ((receipt := Receipt.of(day)) and receipt.covers(day, given, typed)):
             raise NotYet(f"The streams of {day.day} are not up to date. Run again.")
-        stream = Input(day.public, receipt.public, receipt.public, None)
-        return [stream, *(each for each in given if not each.is_private)]
+        return [receipt.as_input(day), *(each for each in given if not each.is_private)]
 
     def parse(
         self,
@@ -141,12 +185,43 @@ class Ooni(Source):
     ) -> Parsed:
         from netstrata.pipeline.sources.ooni.parsing import parse
 
-        return parse(Day(partition.data, partition.period), inputs, target, progress)
+        day = Day(partition.data, partition.period)
+        return parse(day, inputs, words.split(options.get("domain", "")), target, progress)
 
     def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
-        from netstrata.pipeline.sources.ooni.parsing import factor
+        from netstrata.pipeline.sources.ooni.stage import distinct_rows
 
-        return factor(parsed, progress)
+        return distinct_rows(parsed, _RANK, progress)
+
+    def migrate(self, connection: sqlite3.Connection) -> None:
+        if sqlite.value(connection, "PRAGMA user_version") == 1:
+            from netstrata.pipeline.sources.ooni import upgrade
+
+            sqlite.run(connection, f"{upgrade.SET_ASIDE}{self.tables}")
+            upgrade.rewrite(connection)
+            sqlite.run(connection, f"{self.indexes}; PRAGMA user_version = 2")
+
+    def merge(self, connection: sqlite3.Connection, other: Path) -> None:
+        """A day's stream has the last word on its entries, as its bridges may be corrected."""
+        with sqlite.transaction(connection, other):
+            connection.execute(
+                "DELETE FROM main.measurements WHERE id IN"
+                " (SELECT id FROM other.measurements WHERE position NOT NULL AND read_as > 1)"
+            )
+        super().merge(connection, other)
+
+    def is_outdated(self, report: InputReport) -> bool:
+        return not report.books  # format 1 lost measurements, and judged few tests
+
+    def trimmer(self, options: Mapping[str, str]) -> Callable[[Path], None] | None:
+        if not (wanted := words.split(options.get("domain", ""))):
+            return None
+        from netstrata.pipeline.sources.ooni.trimming import trim
+
+        return partial(trim, wanted=wanted)
+
+    def count_stored(self, connection: sqlite3.Connection) -> int | None:
+        return int(sqlite.value(connection, "SELECT count(*) FROM measurements"))
 
     def span(self, connection: sqlite3.Connection) -> Span | None:
         begin, end = connection.execute(
@@ -158,29 +233,18 @@ class Ooni(Source):
     def clean(self, partition: "Partition") -> list[Path]:
         """The streams, if the day's raw reports can bring them back."""
         day = Day(partition.data, partition.period)
-        receipt = day.last_receipt()
-        is_safe = receipt and receipt.reports.keys() <= day.stamps().keys()
-        return [day.raw, day.public] if is_safe else []
+        receipt = Receipt.of(day)
+        return [day.raw, day.public] if receipt and receipt.is_archived(day) else []
 
     def search_for_leaks(self, partition: "Partition") -> None:
-        from netstrata.pipeline.sources.ooni import leaks
+        from netstrata.pipeline.sources.ooni.public import leaks
 
         day = Day(partition.data, partition.period)
         secrets = leaks.Secrets.read(day.secrets)
-        for path, search in (
-            (partition.dump, leaks.search_file),
-            (partition.manifest, leaks.search_file),
-            (partition.database, leaks.search_database),
-            (day.public, leaks.search_stream),
-        ):
+        for path in (partition.dump, partition.manifest, day.public):
             if path.exists():
-                search(path, secrets)
+                leaks.search_file(path, secrets)
 
 
 def has_reports(day: Day, given: Iterable[Input]) -> bool:
-    return any(each.is_private for each in given) or bool(day.reports())
-
-
-def current_receipt(day: Day, given: Iterable[Input], typed: Mapping[str, str]) -> Receipt | None:
-    listed = digest(Path(path)) if (path := typed.get("bridge-db")) else None
-    return day.current_receipt((each.file for each in given if each.is_private), listed)
+    return any(each.is_private for each in given) or day.has_reports()

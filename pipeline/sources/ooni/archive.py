@@ -1,34 +1,19 @@
 """The private archive of YAML reports, and the files that a day of it gives."""
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-import msgspec
-
 from netstrata.pipeline.core import files
 from netstrata.pipeline.core.compression import decompressed
-from netstrata.pipeline.core.digests import Digest, chunks, digest, stamp
+from netstrata.pipeline.core.digests import chunks, digest, stamp
 from netstrata.pipeline.core.errors import DamagedError, NetstrataError
 from netstrata.pipeline.core.times import is_day
 
 RAW, PUBLIC = "reports-raw", "reports-sanitised"
-STREAM_FORMAT = 1
+STREAM_FORMAT = 2
 REPORT_LIMIT = 16 << 30  # unpacked
-
-
-class Receipt(msgspec.Struct):
-    """What a day's streams were made from. It outlasts them, so that `clean` causes no rebuild."""
-
-    format: int
-    reports: dict[str, str]  # each one's stamp
-    taken: list[str]  # the SHA-256 of each input that went into the archive
-    bridge_db: str | None
-    bridge_db_digest: Digest | None
-    raw: Digest
-    public: Digest
 
 
 @dataclass(frozen=True)
@@ -53,7 +38,15 @@ class Day:
         return self._file(RAW, "secrets")
 
     @property
+    def twins(self) -> Path:
+        return self._file(RAW, "twins")
+
+    @property
     def receipt(self) -> Path:
+        return self.old_receipt.with_suffix(".manifest.json")
+
+    @property
+    def old_receipt(self) -> Path:
         return self._file(RAW, "receipts")
 
     def _file(self, side: str, kind: str) -> Path:
@@ -65,33 +58,21 @@ class Day:
     def stamps(self) -> dict[str, str]:
         return {path.name: stamp(path) for path in self.reports()}
 
-    def last_receipt(self) -> Receipt | None:
-        try:
-            return msgspec.json.decode(self.receipt.read_bytes(), type=Receipt)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return None
-
-    def current_receipt(self, given: Iterable[Digest], bridge_db: Digest | None) -> Receipt | None:
-        """With no list of bridges named, the one that the day has will do."""
-        last = self.last_receipt()
-        is_current = (
-            last
-            and last.format == STREAM_FORMAT
-            and {each.sha256 for each in given} <= set(last.taken)
-            and bridge_db in (None, last.bridge_db_digest)
-            and last.reports == self.stamps()
-        )
-        return last if is_current else None
+    def has_reports(self) -> bool:
+        return any(self.folder.glob("[!.]*.yaml")) or self.raw.exists() or self.public.exists()
 
 
 def days(data: Path) -> list[Day]:
-    found = (Day(data, path.name) for path in sorted((data / RAW / "yaml").glob("*")))
-    return [day for day in found if is_day(day.day) and any(day.folder.glob("[!.]*.yaml"))]
+    paths = [*(data / RAW / "yaml").glob("*"), *data.glob("reports-*/streams/*.json")]
+    found = (Day(data, name) for name in sorted({path.stem for path in paths}) if is_day(name))
+    return [day for day in found if day.has_reports()]
 
 
 def make_private(data: Path) -> None:
     data.mkdir(parents=True, exist_ok=True)
     (data / RAW).mkdir(mode=0o700, exist_ok=True)
+    if (data / RAW).stat().st_mode & 0o77:  # a copy or a restored backup may have lost its mode
+        (data / RAW).chmod(0o700)
 
 
 def copy(source: Path, draft: Path) -> None:

@@ -7,12 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, product
+from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
 
 from netstrata.pipeline.core import http
 from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.core.times import from_text, is_day
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.partitions.remote import RemoteFile, once_a_run
 
@@ -31,18 +34,30 @@ OPTIONS = (
 )
 
 # As a key, a path or a fetched file's name. The .tar.gz files hold the same measurements again.
-_FILE = r"[/_][\w.-]+\.jsonl\.gz"
+_FILE, _DAY, _CC = r"[/_][\w.-]+\.(?:jsonl|tar)\.gz", r"(?P<day>\d{8})", "(?P<cc>[A-Z]{2})"
 KEYS = (
-    re.compile(
-        rf"raw[/_](?P<day>\d{{8}})[/_]\d\d[/_](?P<cc>[A-Z]{{2}})[/_](?P<test>[^/_]+){_FILE}"
-    ),
-    re.compile(
-        rf"jsonl[/_](?P<test>[^/_]+)[/_](?P<cc>[A-Z]{{2}})[/_](?P<day>\d{{8}})[/_]00{_FILE}"
-    ),
+    re.compile(rf"raw[/_]{_DAY}[/_](?P<hour>\d\d)[/_]{_CC}[/_](?P<test>[^/_]+){_FILE}"),
+    re.compile(rf"jsonl[/_](?P<test>[^/_]+)[/_]{_CC}[/_]{_DAY}[/_]00{_FILE}"),
 )
-_FIRST_HOURLY_DAY = "20201020"
+_FIRST_HOURLY_DAY, _LAST_DAILY_DAY = "20201020", "20201021"  # two days have both layouts
 _PAGE_LIMIT = 16 << 20
 _QUESTIONS = 8  # asked at once
+
+
+class Upload(NamedTuple):
+    day: str
+    latest: float | None  # the end of its hour, in the layout that has hours
+
+
+def upload_of(path: Path) -> Upload | None:
+    """When the measurements in a file of the bucket were uploaded, by its path."""
+    for key in KEYS:
+        if match := key.search(path.absolute().as_posix()):
+            day, hour = "{}{}{}{}-{}{}-{}{}".format(*match["day"]), match.groupdict().get("hour")
+            if is_day(day):
+                midnight = from_text(f"{day} 00:00:00")
+                return Upload(day, midnight + 3600 * (int(hour) + 1) if hour else None)
+    return None
 
 
 def listing(
@@ -59,7 +74,8 @@ def listing(
             if (
                 match
                 and match["day"] in by_digits
-                and key.startswith("raw") == (match["day"] >= _FIRST_HOURLY_DAY)
+                and key.endswith(".jsonl.gz")
+                and (key.startswith("raw") or match["day"] <= _LAST_DAILY_DAY)
                 and match["test"] in names
                 and (not codes or match["cc"] in codes)
             ):
@@ -69,10 +85,10 @@ def listing(
 
 
 def _prefixes(day: str, countries: set[str], tests: set[str]) -> Iterator[str]:
-    if day < _FIRST_HOURLY_DAY:
+    if day <= _LAST_DAILY_DAY:
         for test, code in product(tests, countries or [""]):
             yield f"jsonl/{test}/{code}/{day}/" if code else f"jsonl/{test}/"
-    else:
+    if day >= _FIRST_HOURLY_DAY:
         for hour, code in product(range(24), countries or [""]):
             yield f"raw/{day}/{hour:02}/{code}"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypedDict, cast
 
 YAML_LIMIT = 16 << 20
 JSON_LIMIT = 64 << 20
@@ -25,6 +25,11 @@ class Document(NamedTuple):
     fault: str = ""
 
 
+def only(fields: dict[str, Any]) -> Any:
+    """A type that decodes JSON into a dict of these fields, and passes over the rest at speed."""
+    return cast(Any, TypedDict)("Only", fields, total=False)
+
+
 def yaml_documents(blocks: Iterable[bytes]) -> Iterator[Document]:
     waiting, has_end_markers = None, False
     for part in _parts(blocks, _MARKER, YAML_LIMIT):
@@ -39,11 +44,11 @@ def yaml_documents(blocks: Iterable[bytes]) -> Iterator[Document]:
         yield waiting._replace(fault="the document is cut short") if has_end_markers else waiting
 
 
-def json_documents(blocks: Iterable[bytes]) -> Iterator[Document]:
+def json_documents(blocks: Iterable[bytes], is_single: bool = False) -> Iterator[Document]:
     """One on each line, or else indented ones."""
     rest = iter(blocks)
     first = next(rest, b"")
-    is_indented = re.match(rb"(\xef\xbb\xbf)?\s*(\[|\{\s*\n)", first)
+    is_indented = is_single or re.match(rb"(\xef\xbb\xbf)?\s*(\[|\{\s*\n)", first)
     parts = _parts(chain([first], rest), _OBJECT_START if is_indented else _LINE_END, JSON_LIMIT)
     return (part for part in parts if part.fault or (part.text and not part.text.isspace()))
 

@@ -1,159 +1,153 @@
-"""Rows from today's measurements. Only what has a column is decoded, and that is sanitised."""
+"""Rows from today's measurements. Only what is stored or judged is decoded."""
 
+import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
-from netstrata.pipeline.core.errors import DamagedError
-from netstrata.pipeline.core.times import DAY, from_text, to_text
-from netstrata.pipeline.database.sqlite import Row
-from netstrata.pipeline.sources.ooni import names, rows, sanitise, verdicts
-from netstrata.pipeline.sources.ooni.documents import Document, Unreadable, json_documents
-from netstrata.pipeline.sources.ooni.leaks import Secrets
-from netstrata.pipeline.sources.ooni.scrub import city_pattern
+from netstrata.pipeline.core.times import from_text, to_text
+from netstrata.pipeline.sources.ooni import domains, names, posts, rows, targets, verdicts
+from netstrata.pipeline.sources.ooni.documents import Unreadable, only
+from netstrata.pipeline.sources.ooni.posts import Post
+from netstrata.pipeline.sources.ooni.public import allow_list, forms, inputs
+from netstrata.pipeline.sources.ooni.public.allow_list import Fields
+from netstrata.pipeline.sources.ooni.public.leaks import Secrets
+from netstrata.pipeline.sources.ooni.public.scrub import Probe
+from netstrata.pipeline.sources.ooni.stage import Staged, staged
 
-# A measurement may be uploaded weeks late. One from the future or from further back than this has
-# a wrong clock.
-_LATE, _EARLY = 90 * DAY, 2 * DAY
 _REMEMBERED_REPORTS = 10_000
-_TIME = re.compile(rb'"measurement_start_time"\s*:\s*"([^"]{10,40})"')
 _HALF_CHARACTER = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+_HEADER = (
+    *("report_id", "start_time", "test_name", "test_version", "probe_cc", "probe_asn", "probe_ip"),
+    *("software_name", "software_version", "backend_version", "data_format_version"),
+    "input_hashes",
+)
+_OTHERS = (
+    *("measurement_start_time", "test_start_time", "measurement_uid", "test_runtime", "input"),
+    *("annotations", "resolver_ip", "format"),
+)
+_MEASUREMENT = msgspec.json.Decoder(
+    only(
+        dict.fromkeys([*_HEADER, *_OTHERS], Any)
+        | {"test_keys": verdicts.Keys | None, "content": msgspec.Raw}
+    )
+)
 
 
-class _Measurement(msgspec.Struct, gc=False):
-    report_id: Any = None
-    test_start_time: Any = None
-    test_name: Any = None
-    test_version: Any = None
-    probe_cc: Any = None
-    probe_asn: Any = None
-    probe_ip: Any = None
-    probe_city: Any = None
-    software_name: Any = None
-    software_version: Any = None
-    backend_version: Any = None
-    data_format_version: Any = None
-    input_hashes: Any = None
-    test_helpers: Any = None
-    # The rest is not of the header.
-    measurement_start_time: Any = None
-    test_runtime: Any = None
-    input: Any = None
-    test_keys: verdicts.Results | None = None
+class Skipped(Exception):
+    """Why a sound record has no row."""
 
 
-_HEADER = _Measurement.__struct_fields__[:-4]
-_MEASUREMENT = msgspec.json.Decoder(_Measurement)
-
-
-def measurements(blocks: Iterable[bytes]) -> Iterator[Document]:
-    for document in json_documents(blocks):
-        try:
-            listed = document.text[:100].lstrip().startswith(b"[")
-            items = msgspec.json.decode(document.text, type=list[msgspec.Raw]) if listed else None
-        except (msgspec.DecodeError, RecursionError):
-            items = None
-        yield from (Document(document.line, bytes(each)) for each in items) if items else [document]
-
-
-def dated(documents: Iterable[Document]) -> Iterator[tuple[str, Document]]:
-    """One with no readable day goes with its neighbour, to be set aside there."""
-    day, waiting = "", []
-    for document in documents:
-        waiting.append(document)
-        found = _TIME.search(document.text)
-        if time := found and names.seconds(found[1].decode("latin-1")):
-            day = to_text(int(time))[:10]
-        if day:
-            yield from ((day, each) for each in waiting)
-            waiting.clear()
-        elif len(waiting) > 100:
-            break
-    if not day:
-        raise DamagedError(
-            "it starts with no measurement whose measurement_start_time is like 2024-01-01 12:00:00"
-        )
+class _Report(NamedTuple):
+    id: int
+    header: Fields  # public
+    probe: Probe
 
 
 class Reader:
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
-        self._reports: dict[tuple[str, bytes], tuple[int, sanitise.Fields, sanitise.City]] = {}
+    def __init__(self, secrets: Secrets, wanted: Sequence[str]) -> None:
+        self._secrets, self._wanted = secrets, wanted
+        self._reports: dict[tuple[str, bytes], _Report] = {}
         self._bridges: set[str] = set()
-        self.skipped: Counter[str] = Counter()
 
-    def rows(self, day: str, document: Document) -> list[tuple[str, Row]]:
-        """Raises `Unreadable`."""
+    def rows(self, day: str, post: Post) -> list[Staged]:
+        """Raises `Unreadable` or `Skipped`."""
+        if post.fault:
+            raise Unreadable(post.fault)
         try:
-            return self._rows(day, _decoded(document))
+            try:
+                return list(self._rows(day, post.text, post.uploaded))
+            except msgspec.DecodeError:  # old probes cut pages in mid-character
+                text = _HALF_CHARACTER.sub(rb"\\ufffd", post.text)
+                return list(self._rows(day, text, post.uploaded))
+        except msgspec.ValidationError:
+            raise Unreadable("the JSON is not a measurement") from None
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise Unreadable("the measurement is not valid JSON") from None
         except RecursionError:
             raise Unreadable("the measurement is nested too deeply") from None
 
-    def _rows(self, day: str, found: _Measurement) -> list[tuple[str, Row]]:
-        if not (time := names.seconds(found.measurement_start_time)):
-            raise Unreadable("the measurement has no measurement_start_time from 2012 to 2099")
-        midnight = from_text(f"{day} 00:00:00")
-        if not -_LATE <= time - midnight < _EARLY:
-            self.skipped["wrong_clock"] += 1
-            return []
-        start = names.seconds(found.test_start_time)
-        found.test_start_time = start if start and -_LATE <= start - midnight < _EARLY else time
+    def _rows(self, day: str, text: bytes, uploaded: float | None) -> Iterator[Staged]:
+        found = _MEASUREMENT.decode(text)
+        if "content" in found and "test_keys" not in found:
+            if str(found.get("format")).lower() != "json":
+                raise Unreadable("the post wraps something other than JSON")
+            found = _MEASUREMENT.decode(text := found["content"])
+        if "test_keys" not in found:
+            if text == domains.LEFT_OUT:
+                raise Skipped("other_domain")
+            if not msgspec.json.decode(text):  # OONI's mark for a post that it could not parse
+                raise Skipped("empty")
+            raise Unreadable("the JSON has no test_keys, so it is not a measurement")
+        time = _time(found, day)
+        key = day, msgspec.json.encode([found.get(name) for name in _HEADER])
+        report = self._reports.get(key) or _report(found)
+        keys, test = found["test_keys"] or {}, report.header["test_name"]
+        is_of_bridges = allow_list.tests_bridges(test) or keys.get("bridge_address") is not None
+        tested = inputs.tested(None if is_of_bridges else found.get("input"), report.probe)
+        if not domains.is_wanted(test, tested.domain, self._wanted):
+            raise Skipped("other_domain")
 
-        new = []
-        values = msgspec.structs.astuple(found)[: len(_HEADER)]
-        if (key := (day, msgspec.json.encode(values))) not in self._reports:
-            new = [("reports", self._remember(key, dict(zip(_HEADER, values, strict=True))))]
-        report, header, city = self._reports[key]
+        public = allow_list.listed_results(keys) | verdicts.judge(report.header, found, keys)
+        public["measurement_start_time"], public["input"] = to_text(int(time)), tested.input
+        public["domain"] = tested.domain
+        public["test_runtime"] = runtime = forms.number(found.get("test_runtime"))
+        uploaded = posts.upload_time(found.get("measurement_uid")) or uploaded
+        if found.get("report_id") is None:  # OONI does not count it
+            public["verdict"] = None
+        elif public.get("verdict") and uploaded and verdicts.has_wrong_clock(time, uploaded):
+            public["verdict"] = "failure"
+        # A running time to the microsecond and a whole input tell it from any other measurement.
+        is_timed = runtime and runtime != round(runtime, 3) and test in verdicts.RULES
+        likeness = None if is_timed and tested.input == found.get("input") else _likeness(text)
 
-        results, test = found.test_keys or verdicts.Results(), header["test_name"]
-        targets = results.tor_targets() if test == "tor" else []
-        is_of_bridges = sanitise.tests_bridges(test) or results.bridge_address is not None
+        if key not in self._reports:
+            self._remember(key, report, found)
+            yield "reports", (day, *rows.report(report.header))
         if is_of_bridges:
-            self._note_bridges(found.input, results.bridge_address, targets)
-        transport = results.transport_name
-        row = (
-            *(report, None, to_text(int(time)), rows.number(found.test_runtime)),
-            None if is_of_bridges else sanitise.text(found.input, city),
-            *verdicts.judge(header, results, targets),
-            *rows.outcome(results, city, is_of_bridges),
-            sanitise.text(transport, city)
-            if sanitise.is_allowed("transport_name", transport)
-            else None,
-            *(None, None),
-        )
-        return [*new, ("measurements", rows.identified(row))]
+            self._note_bridges(found.get("input"), keys)
+        tallies = targets.tallies(keys, time) if test == "tor" else []
+        yield staged(day, rows.measurement(report.id, None, test, public), likeness, tallies)
 
-    def _remember(self, key: tuple[str, bytes], fields: sanitise.Fields) -> Row:
+    def _remember(self, key: tuple[str, bytes], report: _Report, found: Fields) -> None:
         if len(self._reports) >= _REMEMBERED_REPORTS:
             self._reports.clear()
-        cities = set(filter(None, sanitise.cities(fields)))
-        city = city_pattern(cities)
-        fields["start_time"] = fields["test_start_time"]
-        header = sanitise.public_header(fields, None, city)
-        self._secrets.note(fields["probe_ip"])
-        self._secrets.note_cities(header["report_id"], cities)
-        row = rows.report(header)
-        self._reports[key] = row[0], header, city
-        return row
+        self._reports[key] = report
+        self._secrets.note(found.get("probe_ip"))
 
-    def _note_bridges(self, input: Any, address: Any, targets: list[verdicts.Target]) -> None:
-        named = {str(each.target_address) for each in targets if each.target_protocol == "obfs4"}
-        self._secrets.note(input, address, *named - self._bridges)
+    def _note_bridges(self, input: Any, keys: Fields) -> None:
+        named = {
+            str(each.target_address)
+            for each in targets.every(keys)
+            if type(each) is targets.Target and each.target_protocol == "obfs4"
+        }
+        self._secrets.note(input, keys.get("bridge_address"), *named - self._bridges)
         self._bridges |= named
 
 
-def _decoded(document: Document) -> _Measurement:
-    if document.fault:
-        raise Unreadable(document.fault)
-    try:
-        try:
-            return _MEASUREMENT.decode(document.text)
-        except msgspec.DecodeError:  # old probes cut pages in mid-character
-            return _MEASUREMENT.decode(_HALF_CHARACTER.sub(rb"\\ufffd", document.text))
-    except msgspec.ValidationError:
-        raise Unreadable("the JSON is not a measurement") from None
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        raise Unreadable("the measurement is not valid JSON") from None
+def _time(found: Fields, day: str) -> float:
+    """When the measurement began. It also settles the `start_time` of its report."""
+    start = names.seconds(found.get("test_start_time"))
+    own = found.get("measurement_start_time")
+    if not (time := start if own is None else names.seconds(own)):  # 2015 has only the first
+        raise Unreadable("the measurement has no measurement_start_time from 2012 to 2099")
+    midnight = from_text(f"{day} 00:00:00")
+    if abs(time - midnight) > verdicts.YEAR:
+        raise Skipped("wrong_clock")
+    found["start_time"] = start if start and abs(start - midnight) <= verdicts.YEAR else time
+    return time
+
+
+def _report(found: Fields) -> _Report:
+    probe = Probe(found)
+    header = allow_list.public_header(found, None, probe)
+    return _Report(rows.report(header)[0], header, probe)
+
+
+def _likeness(text: bytes) -> str:
+    """Equal for copies of a measurement, however they are laid out. It is private."""
+    whole = msgspec.json.decode(text)
+    parts = [whole.get(name) for name in ("report_id", "input", "test_keys")]
+    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:20]

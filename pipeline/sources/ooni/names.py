@@ -5,15 +5,18 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from netstrata.pipeline.sources.ooni.public import forms
+
 EARLIEST, LATEST = 1325376000, 4102444800  # 2012, when OONI began, and 2100
 
-_TESTS = {
-    name.replace("_", ""): name
-    for name in (
-        *("bridge_reachability", "captive_portal", "dns_consistency", "http_requests"),
-        *("multi_protocol_traceroute", "tcp_connect", "vanilla_tor", "web_connectivity"),
-    )
-} | {
+_KNOWN_TESTS = """
+    bridge_reachability browser_web captive_portal dash dns_consistency dns_injection dns_n_http
+    dns_spoof dnscheck facebook_messenger http_header_field_manipulation http_host
+    http_invalid_request_line http_requests meek_fronted_requests_test multi_protocol_traceroute ndt
+    openvpn psiphon psiphon_test riseupvpn signal sni_blocking stunreachability tcp_connect telegram
+    tor tor_http_requests_test torsf urlgetter vanilla_tor web_connectivity whatsapp
+"""
+_TESTS = {name.replace("_", ""): name for name in _KNOWN_TESTS.split()} | {
     "httprequeststest": "http_requests",
     "dnstamper": "dns_consistency",
     "multiprotocoltraceroutetest": "multi_protocol_traceroute",
@@ -28,12 +31,17 @@ _FILE_NAMES = (
 
 
 def test_name(value: Any) -> str | None:
-    words = re.findall(r"[a-z0-9]+", value[:80].lower()) if isinstance(value, str) else []
-    return _TESTS.get("".join(words), "_".join(words)) or None
+    """A known test in any spelling, or another that is spelt as OONI's are."""
+    if not isinstance(value, str):
+        return None
+    words = re.findall(r"[a-z0-9]+", value[:80].lower())
+    spaced = "_".join(words) if re.fullmatch("[A-Za-z]+( [A-Za-z]+)+", value) else value
+    other: str | None = forms.keyword(spaced)
+    return _TESTS.get("".join(words), other)
 
 
 def asn(value: Any) -> str | None:
-    match = re.fullmatch(r"(?:AS)?(\d{1,10})", str(value).strip(), re.I | re.A)
+    match = re.fullmatch(r"(?:AS)?(\d{1,7})", str(value).strip(), re.I | re.A)
     return f"AS{int(match[1])}" if match else None
 
 
@@ -43,7 +51,9 @@ def country(value: Any) -> str | None:
 
 def seconds(value: Any) -> float | None:
     """Of Unix seconds or ISO text, in UTC unless it says otherwise."""
-    if isinstance(value, str):
+    if isinstance(value, str) and re.fullmatch(r"\d{10}(\.\d*)?", value := value.strip(), re.A):
+        value = float(value)
+    elif isinstance(value, str):
         with suppress(ValueError, OverflowError):
             time = datetime.fromisoformat(value)
             value = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
@@ -69,3 +79,9 @@ def archive_name(header: dict[str, Any], role: str) -> str:
     time = datetime.fromtimestamp(header["start_time"], UTC)
     test = test_name(header["test_name"]) or "unknown"
     return f"{time:%Y-%m-%d/%Y%m%dT%H%M%SZ}-{header['probe_asn'] or 'AS0'}-{test}-v1-{role}"
+
+
+def public_file_name(name: str) -> str:
+    """A file that was put into the archive by hand may be called anything."""
+    canonical = r"\d{8}T\d{6}Z-AS\d{1,7}-[a-z_]+-v1-(probe|backend)(\.\d{1,6})?\.yaml"
+    return name if re.fullmatch(canonical, name, re.A) else "unnamed.yaml"

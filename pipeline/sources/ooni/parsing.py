@@ -1,119 +1,174 @@
-"""A day's inputs into a stage file, whose tables are the database's with a day and no key."""
+"""A day's inputs into a stage file, with the books of each."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
 from netstrata.pipeline.core import files
 from netstrata.pipeline.core.errors import DamagedError, damaged_input
-from netstrata.pipeline.core.manifest import InputReport
+from netstrata.pipeline.core.manifest import Books, InputReport
 from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.database.sqlite import Rows
+from netstrata.pipeline.partitions.containers import pieces
 from netstrata.pipeline.partitions.source import Input, Parsed, with_shares
-from netstrata.pipeline.sources.ooni import archive, from_json, from_stream
+from netstrata.pipeline.sources.ooni import archive, bucket, from_json, from_stream, posts, rows
+from netstrata.pipeline.sources.ooni import stage as stages
 from netstrata.pipeline.sources.ooni.archive import Day
 from netstrata.pipeline.sources.ooni.documents import Unreadable
-from netstrata.pipeline.sources.ooni.leaks import Secrets
+from netstrata.pipeline.sources.ooni.public.leaks import Secrets
+from netstrata.pipeline.sources.ooni.stage import Staged, Tallies
 from netstrata.pipeline.version import VERSION
 
-_WIDTHS = {"reports": 17, "measurements": 17, "rejects": 3}
 _EXAMPLES = 3
-_BATCH_ROWS = 2000
 
 
-def parse(day: Day, inputs: Sequence[Input], target: Path, progress: Progress) -> Parsed:
-    parsed, secrets = Parsed([], []), Secrets()
+def parse(
+    day: Day, inputs: Sequence[Input], domains: Sequence[str], target: Path, progress: Progress
+) -> Parsed:
+    parsed = Parsed([], [])
+    for path in (day.secrets, day.twins):
+        files.remove_drafts(path.parent, day.day)
     with sqlite.writing(target) as stage:
-        _create(stage)
+        stages.create(stage)
+        parser = _Parser(day, domains, stage, target.parent / "splits")
         for each, share in with_shares(inputs, progress):
-            report = InputReport(each.content.sha256, each.content.size)
-            before = _last_rows(stage)
+            before = stages.last_rows(stage)
             with damaged_input(each.path):
-                if each.period:
-                    _copy_day(stage, _split(each, target.parent, share), day.day, secrets)
-                elif each.path == day.public:
-                    found = from_stream.stream_rows(each.blocks(share))
-                    sqlite.insert(stage, ((table, [(day.day, *row)]) for table, row in found))
-                else:
-                    reader = from_json.Reader(secrets)
-                    sqlite.insert(stage, _json_rows(each, reader, day.day, share))
-                    report.skipped = dict(reader.skipped)
-                _, report.records, report.rejects = (
-                    now - then for now, then in zip(_last_rows(stage), before, strict=True)
+                parser.read(each, share)
+                books = _books(stage, before)
+                is_users_own = not (each.period or each.url or bucket.upload_of(each.path))
+                if is_users_own and each.path != day.public and books.rejected == books.read:
+                    raise DamagedError(f"it holds no usable measurement ({_reason(stage)})")
+            digest, readable = each.content, books.stored + books.repeats
+            parsed.reports.append(
+                InputReport(
+                    digest.sha256, digest.size, books, readable, books.rejected, books.skipped
                 )
-                parsed.examples += _examples(stage, each, day, after=before[-1])
-                if each.path != day.public and not (
-                    report.records or report.skipped or each.period
-                ):
-                    raise DamagedError("it holds no usable measurement")
-            parsed.reports.append(report)
-    if secrets.values or secrets.cities:
+            )
+            parsed.examples += _examples(stage, each, day, after=before["rejects"])
+        stages.number_twins(stage, day)
+    if parser.secrets.values:
         archive.make_private(day.data)
-        files.remove_drafts(day.secrets.parent, day.day)
-        secrets.add_to(day.secrets)
+        parser.secrets.add_to(day.secrets)
     del parsed.examples[_EXAMPLES:]
     return parsed
 
 
-def factor(parsed: Path, progress: Progress) -> Iterator[Rows]:
-    with sqlite.reading(parsed) as stage:
-        for done, (table, width) in enumerate(_WIDTHS.items()):
-            columns = ", ".join(f"c{number}" for number in range(width))
-            found = stage.execute(f"SELECT {columns} FROM {table} GROUP BY {columns} ORDER BY c0")
-            yield from ((table, rows) for rows in iter(partial(found.fetchmany, _BATCH_ROWS), []))
-            progress(done / len(_WIDTHS))
+@dataclass
+class _Parser:
+    day: Day
+    domains: Sequence[str]
+    stage: sqlite3.Connection
+    splits: Path
+    secrets: Secrets = field(default_factory=Secrets)
+
+    def read(self, source: Input, progress: Progress) -> None:
+        day, tallies = self.day.day, Tallies()
+        if source.period:
+            self._copy_day(self._split(source, progress))
+        elif source.path == self.day.public:
+            found = from_stream.stream_rows(source.blocks(progress), day, tallies)
+            stages.fill(self.stage, found, tallies)
+        else:
+            before = stages.last_rows(self.stage)
+            try:
+                found = self._json_rows(source, day, self.secrets, tallies, progress)
+                stages.fill(self.stage, found, tallies)
+            except DamagedError as error:
+                if not source.url:
+                    raise
+                self._set_file_aside(source, before, error)
+
+    def _set_file_aside(self, source: Input, before: dict[str, int], error: DamagedError) -> None:
+        """Nobody can leave a fetched file out. What came before the damage may be spoilt too."""
+        self.stage.commit()
+        for table, last in before.items():
+            self.stage.execute(f"DELETE FROM {table} WHERE rowid > ?", (last,))
+        reject = (self.day.day, "the whole file", str(error), source.file.sha256[:16])
+        stages.fill(self.stage, [("rejects", reject)], Tallies([(self.day.day, None)]))
+
+    def _json_rows(
+        self,
+        source: Input,
+        whole_day: str | None,
+        secrets: Secrets,
+        tallies: Tallies,
+        progress: Progress,
+    ) -> Iterator[Staged]:
+        reader, upload = from_json.Reader(secrets, self.domains), bucket.upload_of(source.path)
+        found = posts.posts(pieces(source.blocks(progress)), upload.latest if upload else None)
+        for day, post in ((whole_day, p) for p in found) if whole_day else posts.dated(found):
+            tallies[day, None] += 1
+            try:
+                yield from reader.rows(day, post)
+            except from_json.Skipped as reason:
+                tallies[day, str(reason)] += 1
+            except Unreadable as error:
+                yield "rejects", (day, post.place, str(error), source.file.sha256[:16])
+
+    def _split(self, source: Input, progress: Progress) -> Path:
+        """A file of many days is read once for all of them."""
+        asked = repr((source.file.sha256, VERSION, rows.FORMAT, self.domains))
+        name = hashlib.sha256(asked.encode()).hexdigest()[:32]
+        with files.locked(self.splits, name):
+            if not (path := self.splits / f"{name}.sqlite3").exists():
+                files.remove_drafts(self.splits, name)
+                with files.replacing(path, is_private=True) as draft:
+                    self._write_split(source, draft, progress)
+        return path
+
+    def _write_split(self, source: Input, draft: Path, progress: Progress) -> None:
+        secrets, tallies = Secrets(), Tallies()
+        with sqlite.writing(draft) as split:
+            stages.create(split)
+            stages.fill(split, self._json_rows(source, None, secrets, tallies, progress), tallies)
+            split.execute("CREATE TABLE secrets AS SELECT ?", (msgspec.json.encode(secrets),))
+            for table in stages.TABLES:
+                split.execute(f"CREATE INDEX {table}_by_day ON {table} (day)")
+
+    def _copy_day(self, split: Path) -> None:
+        with sqlite.transaction(self.stage, other=split):
+            for table in stages.TABLES:
+                copy = f"INSERT INTO {table} SELECT * FROM other.{table} WHERE day = ?"
+                self.stage.execute(copy, (self.day.day,))
+            seen = sqlite.value(self.stage, "SELECT * FROM other.secrets")
+        self.secrets.values |= msgspec.json.decode(seen, type=Secrets).values
 
 
-def _create(stage: sqlite3.Connection) -> None:
-    for table, width in _WIDTHS.items():
-        columns = ", ".join(f"c{number}" for number in range(width))
-        stage.execute(f"CREATE TABLE {table} (day, {columns})")
+def _books(stage: sqlite3.Connection, before: dict[str, int]) -> Books:
+    """Copies that disagree are different measurements here, so there are no conflicts."""
+    added = {table: last - before[table] for table, last in stages.last_rows(stage).items()}
+    tallies = dict(
+        stage.execute("SELECT reason, count FROM tallies WHERE rowid > ?", (before["tallies"],))
+    )
+    stored = sqlite.value(
+        stage,
+        "SELECT count(*) FROM (SELECT DISTINCT id, likeness FROM measurements WHERE rowid > ?)",
+        before["measurements"],
+    )
+    return Books(
+        read=tallies.pop(None, 0),
+        stored=stored,
+        repeats=added["measurements"] - stored,
+        skipped=tallies,
+        rejected=added["rejects"],
+    )
 
 
-def _last_rows(stage: sqlite3.Connection) -> list[int]:
-    return [sqlite.value(stage, f"SELECT max(rowid) FROM {table}") or 0 for table in _WIDTHS]
+def _reason(stage: sqlite3.Connection) -> str:
+    last = stage.execute(
+        "SELECT place || ': ' || reason FROM rejects ORDER BY rowid DESC"
+    ).fetchone()
+    return str(last[0]) if last else "it is empty"
 
 
 def _examples(stage: sqlite3.Connection, source: Input, day: Day, after: int) -> list[str]:
     start = f"{day.folder}/" if source.path == day.public else f"{source.path}, "
-    found = stage.execute("SELECT c0, c1 FROM rejects WHERE rowid > ? LIMIT ?", (after, _EXAMPLES))
+    found = stage.execute(
+        "SELECT place, reason FROM rejects WHERE rowid > ? LIMIT ?", (after, _EXAMPLES)
+    )
     return [f"{start}{place}: {reason}" for place, reason in found]
-
-
-def _json_rows(
-    source: Input, reader: from_json.Reader, whole_day: str | None, progress: Progress
-) -> Iterator[Rows]:
-    found = from_json.measurements(source.blocks(progress))
-    for day, document in ((whole_day, d) for d in found) if whole_day else from_json.dated(found):
-        try:
-            yield from ((table, [(day, *row)]) for table, row in reader.rows(day, document))
-        except Unreadable as error:
-            yield "rejects", [(day, f"line {document.line}", str(error), source.file.sha256[:16])]
-
-
-def _split(source: Input, stages: Path, progress: Progress) -> Path:
-    """A file of many days is read once for all of them."""
-    folder, name = stages / "splits", f"{source.file.sha256[:32]}-{VERSION.replace('.', '-')}"
-    with files.locked(folder, name):
-        if not (path := folder / f"{name}.sqlite3").exists():
-            files.remove_drafts(folder, name)
-            with files.replacing(path) as draft, sqlite.writing(draft) as split:
-                _create(split)
-                secrets = Secrets()
-                sqlite.insert(split, _json_rows(source, from_json.Reader(secrets), None, progress))
-                split.execute("CREATE TABLE secrets AS SELECT ?", (msgspec.json.encode(secrets),))
-                for table in _WIDTHS:
-                    split.execute(f"CREATE INDEX {table}_by_day ON {table} (day)")
-    return path
-
-
-def _copy_day(stage: sqlite3.Connection, split: Path, day: str, secrets: Secrets) -> None:
-    with sqlite.transaction(stage, other=split):
-        for table in _WIDTHS:
-            stage.execute(f"INSERT INTO {table} SELECT * FROM other.{table} WHERE day = ?", (day,))
-        seen = sqlite.value(stage, "SELECT * FROM other.secrets")
-    secrets.update(msgspec.json.decode(seen, type=Secrets))

@@ -1,19 +1,19 @@
-"""For a day of OONI's YAML reports: writing its two streams, and uploading each to its store."""
+"""A day's stream in a store. It has a fixed key, so that people can link to it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core import files, manifest, replaced
 from netstrata.pipeline.core.digests import Digest
-from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.progress import Progress
-from netstrata.pipeline.partitions.job import Job
-from netstrata.pipeline.partitions.partition import file_cache
-from netstrata.pipeline.sources import ooni
-from netstrata.pipeline.sources.ooni.archive import PUBLIC, STREAM_FORMAT, Day, Receipt
-from netstrata.pipeline.stores import Store, open_store
-from netstrata.pipeline.stores.private import open_private
+from netstrata.pipeline.sources.ooni import Ooni, names
+from netstrata.pipeline.sources.ooni.archive import PUBLIC, RAW, STREAM_FORMAT, Day
+from netstrata.pipeline.sources.ooni.receipt import Receipt
+from netstrata.pipeline.stores import Store
+from netstrata.pipeline.stores.store import Stored
 
 
 class _Contents(msgspec.Struct):
@@ -24,95 +24,88 @@ class _Contents(msgspec.Struct):
     reports: list[str]
     licence: str
 
-
-def day_of(job: Job) -> Day:
-    return Day(job.partition.data, job.partition.period)
-
-
-def has_streams(job: Job) -> bool:
-    return isinstance(job.partition.source, ooni.Ooni) and ooni.has_reports(day_of(job), job.local)
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
 
 
-def _receipt(job: Job) -> Receipt | None:
-    return ooni.current_receipt(day_of(job), job.local, job.asked or {})
+@dataclass(frozen=True)
+class StoredStream:
+    store: Store
+    day: Day
+    side: str  # public or raw
 
+    def key(self, folder: str = "streams") -> str:
+        return f"{PUBLIC if self.side == 'public' else RAW}/{folder}/{self.day.day}.json"
 
-def are_written(job: Job) -> bool:
-    day, receipt, cache = day_of(job), _receipt(job), file_cache(job.partition.data)
-    return bool(
-        receipt
-        and day.secrets.exists()
-        and cache.holds(day.raw, receipt.raw)
-        and cache.holds(day.public, receipt.public)
-    )
-
-
-def write(job: Job, progress: Progress) -> None:
-    from netstrata.pipeline.sources.ooni import streams
-
-    listed = (job.asked or {}).get("bridge-db")
-    given = [each for each in job.local if each.is_private]
-    cache = file_cache(job.partition.data)
-    streams.write(day_of(job), given, Path(listed) if listed else None, cache, progress)
-
-
-class StreamUpload:
-    def __init__(self, side: str, public_url: str, private_url: str = "") -> None:
-        self._side, self._public_url, self._private_url = side, public_url, private_url
-
-    def store(self, job: Job) -> Store:
-        if not (url := self._public_url if self._side == PUBLIC else self._private_url):
-            raise UsageError("Name a store to upload to.")
-        return open_store(url)
-
-    def key(self, job: Job, folder: str = "streams") -> str:
-        return f"{self._side}/{folder}/{job.partition.period}.json"
-
-    def is_done(self, job: Job) -> bool:
-        store, key, contents = self.store(job), self.key(job), self._contents(job)
-        stored = contents and store.read(self.key(job, "manifests"), manifest.SIZE_LIMIT)
+    def is_as(self, receipt: Receipt) -> bool:
+        stored, contents = self._read(), self._contents(receipt)
         return bool(
-            contents
-            and stored
-            and stored.content == _encoded(contents)
-            and store.sizes(key).get(key) == contents.stream.size
+            stored and stored.content == contents.encode() and self._size() == contents.stream.size
         )
 
-    def upload(self, job: Job, progress: Progress) -> None:
-        if not (contents := self._contents(job)):
-            raise NetstrataError(f"The reports of {job.partition} changed meanwhile. Run again.")
-        if self._side == PUBLIC:
-            store, path = self.store(job), day_of(job).public
-            store.check_usable(job.partition.data)
-            job.partition.source.search_for_leaks(job.partition)
-        else:
-            store = open_private(str(self._private_url), self._public_url, job.partition.data)
-            path = day_of(job).raw
-        old = store.read(key := self.key(job, "manifests"), manifest.SIZE_LIMIT)
-        if old and not job.replace:
-            _refuse_loss(old.content, contents, store.place(key))
-        store.upload(path, self.key(job), progress)
-        store.write(key, _encoded(contents), replaces=old)
+    def upload(self, receipt: Receipt, replace: bool, progress: Progress) -> list[str]:
+        """Returns remarks. Only `replace` drops reports, and it first fetches a copy of them."""
+        old, new, remarks = self._read(), self._contents(receipt), []
+        try:
+            if old and (lacking := set(self._names(self._decoded(old).reports)) - set(new.reports)):
+                raise NetstrataError(
+                    f"{self.store.place(self.key())} has reports that the archive here lacks, such "
+                    f"as {min(lacking)}, so uploading would lose them. Take them in with "
+                    "`netstrata intake`, or pass --replace."
+                )
+        except NetstrataError:
+            if not (old and replace):
+                raise
+            folder = replaced.place_for(self.day.data, old.content)
+            with files.replacing(folder / self.key(), is_private=True) as draft:
+                self._download(draft, progress)
+            remarks.append(replaced.remark(self.store.place(self.key()), folder))
+        self._put(self.day.public if self.side == "public" else self.day.raw, new, old, progress)
+        return remarks
 
-    def _contents(self, job: Job) -> _Contents | None:
-        if not (receipt := _receipt(job)):
-            return None
-        stream = receipt.public if self._side == PUBLIC else receipt.raw
-        return _Contents(STREAM_FORMAT, stream, sorted(receipt.reports), str(ooni.Ooni.licence))
+    def is_outdated(self) -> bool:
+        return bool((stored := self._read()) and self._decoded(stored).format < STREAM_FORMAT)
 
+    def renew(self, progress: Progress) -> None:
+        """Put a public stream under today's allow-list, where the store has its only copy."""
+        from netstrata.pipeline.sources.ooni import streams
 
-def _encoded(contents: _Contents) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(contents)) + b"\n"
+        stored = self._read()
+        assert stored
+        scratch = self.day.data / "stages" / f"ooni-{self.day.day}.stream"
+        with files.drafting(scratch, is_private=True) as old, files.drafting(scratch) as new:
+            self._download(old, progress)
+            contents = self._decoded(stored)
+            contents.format, contents.stream = STREAM_FORMAT, streams.renew(old, new)
+            contents.reports = self._names(contents.reports)
+            self._put(new, contents, stored, progress)
 
+    def _put(self, path: Path, contents: _Contents, old: Stored | None, progress: Progress) -> None:
+        self.store.upload(path, self.key(), progress)
+        self.store.write(self.key("manifests"), contents.encode(), replaces=old)
 
-def _refuse_loss(content: bytes, new: _Contents, place: str) -> None:
-    try:
-        old = msgspec.json.decode(content, type=_Contents)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise NetstrataError(f"{place} cannot be read ({error}). Pass --replace.") from error
-    manifest.refuse_newer(place, old.format, STREAM_FORMAT)
-    if lacking := set(old.reports) - set(new.reports):
-        raise NetstrataError(
-            f"{place} lists reports that the archive here lacks, such as {min(lacking)}, so "
-            "uploading would lose them. Take them in, or pass --replace."
-        )
+    def _download(self, path: Path, progress: Progress) -> None:
+        if size := self._size():
+            self.store.download(self.key(), path, size, progress)
+
+    def _size(self) -> int | None:
+        return self.store.sizes(self.key()).get(self.key())
+
+    def _read(self) -> Stored | None:
+        return self.store.read(self.key("manifests"), manifest.SIZE_LIMIT)
+
+    def _contents(self, receipt: Receipt) -> _Contents:
+        listed = self._names(receipt.reports(self.side))
+        return _Contents(STREAM_FORMAT, receipt.stream(self.side), listed, str(Ooni.licence))
+
+    def _names(self, reports: list[str]) -> list[str]:
+        return sorted(map(names.public_file_name, reports) if self.side == "public" else reports)
+
+    def _decoded(self, stored: Stored) -> _Contents:
+        place = self.store.place(self.key("manifests"))
+        try:
+            found = msgspec.json.decode(stored.content, type=_Contents)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise NetstrataError(f"{place} cannot be read ({error}). Pass --replace.") from error
+        manifest.refuse_newer(place, found.format, STREAM_FORMAT)
+        return found

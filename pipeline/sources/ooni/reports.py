@@ -1,6 +1,7 @@
 """A YAML report as lines of the raw and the sanitised stream."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,21 @@ import msgspec
 from netstrata.pipeline.core.compression import decompressed
 from netstrata.pipeline.core.digests import chunks
 from netstrata.pipeline.core.errors import DamagedError
-from netstrata.pipeline.sources.ooni import names, sanitise, verdicts
-from netstrata.pipeline.sources.ooni.bridge_db import Bridge
+from netstrata.pipeline.core.times import DAY, to_text
+from netstrata.pipeline.sources.ooni import names, verdicts
+from netstrata.pipeline.sources.ooni.bridge_db import Bridge, addresses_in
 from netstrata.pipeline.sources.ooni.documents import Document, Unreadable, yaml_documents
-from netstrata.pipeline.sources.ooni.leaks import Secrets
 from netstrata.pipeline.sources.ooni.loading import load
-from netstrata.pipeline.sources.ooni.sanitise import Fields
-from netstrata.pipeline.sources.ooni.scrub import city_pattern
+from netstrata.pipeline.sources.ooni.public import allow_list, bodies, inputs
+from netstrata.pipeline.sources.ooni.public.allow_list import Fields
+from netstrata.pipeline.sources.ooni.public.leaks import Secrets
+from netstrata.pipeline.sources.ooni.public.scrub import UNKNOWN_PROBE, Probe
 
 Loaded = tuple[int, Any]  # a document's line, and its value or why it is `Unreadable`
+Batch = tuple[str, list[Loaded]]  # a report's file name, and some of its documents
 Lines = tuple[bytes, bytes]  # raw and public
+
+LONGEST_REPORT = 30 * DAY
 
 _LINE_KINDS = ("record_type", "rejects", "entries")
 
@@ -47,7 +53,7 @@ def canonical_name(path: Path, file_name: str) -> str:
             "TEST-2014-08-07T161050Z-AS3269-probe.yamloo"
         )
     role = names.file_facts(file_name).get("role", "probe")
-    return names.archive_name(sanitise.public_header(header, None, None), role)
+    return names.archive_name(allow_list.public_header(header, None, UNKNOWN_PROBE), role)
 
 
 def _is_header(value: Any) -> bool:
@@ -68,9 +74,22 @@ def _completed(header: Fields, file_name: str) -> Fields:
     }
 
 
+@dataclass(frozen=True)
+class Rules:
+    """What the publisher chose."""
+
+    bridges: Mapping[str, Bridge]
+    has_bodies: bool
+
+
 def lines(
-    documents: Iterable[Loaded], file_name: str, listed: Mapping[str, Bridge], secrets: Secrets
+    documents: Iterable[Loaded],
+    file_name: str,
+    rules: Rules,
+    secrets: Secrets,
+    was_public: bool = False,
 ) -> Iterator[Lines]:
+    """`was_public`: the documents are those of an earlier sanitised stream."""
     report = None
     for line, value in documents:
         if value is None:
@@ -79,7 +98,7 @@ def lines(
         if is_header or not report:
             if report:  # two reports in one file
                 yield report.footer()
-            report = _Report(value if is_header else {}, file_name, listed, secrets)
+            report = _Report(value if is_header else {}, file_name, rules, secrets, was_public)
             yield report.header()
         if isinstance(value, Unreadable):
             report.rejects.append({"line": line, "reason": str(value)})
@@ -91,25 +110,21 @@ def lines(
 
 class _Report:
     def __init__(
-        self, header: Fields, file_name: str, listed: Mapping[str, Bridge], secrets: Secrets
+        self, header: Fields, file_name: str, rules: Rules, secrets: Secrets, was_public: bool
     ) -> None:
-        self._listed, self._secrets = listed, secrets
+        self._rules, self._secrets, self._was_public = rules, secrets, was_public
         self.rejects: list[Fields] = []
         self._entries = 0
-        self._cities = set(filter(None, sanitise.cities(header)))
-        self._city = city_pattern(self._cities)
+        self._probe = Probe(header)
         completed = _completed(header, file_name)
-        self._public = sanitise.public_header(completed, file_name, self._city)
-        # Without its header a report's city is unknown, so only the allow-list is safe.
-        self._test = self._public["test_name"] if header else None
+        self._public = allow_list.public_header(completed, file_name, self._probe)
+        self._tests_bridges = allow_list.tests_bridges(self._public["test_name"])
         self._raw = {
             **{name: value for name, value in completed.items() if name not in _LINE_KINDS},
             "report_id": header.get("report_id") or self._public["report_id"],
             "report_filename": file_name,
         }
-        self._note(header)
-        if sanitise.tests_bridges(self._test):
-            secrets.note(header.get("options"))
+        secrets.note(header.get("probe_ip"), self._tests_bridges and header.get("options"))
 
     def header(self) -> Lines:
         return self._both({"record_type": "header"})
@@ -122,40 +137,65 @@ class _Report:
     def entry(self, document: Fields) -> Lines:
         self._entries += 1
         nested = document.pop("report") if isinstance(document.get("report"), dict) else {}
-        entry = nested | document
-        self._note(entry)
-        if sanitise.tests_bridges(self._test) or "bridge_address" in entry:
-            self._secrets.note(entry.get("input"), entry.get("bridge_address"))
         # The header's fields keep their names. Entries of 2012 have a `test_name` of their own.
-        own = {
+        entry = {
             f"entry_{name}" if name in self._public or name == "record_type" else name: value
-            for name, value in entry.items()
+            for name, value in (nested | document).items()
             if name not in self._public or value != self._raw.get(name)
         }
-        raw = msgspec.json.encode(self._raw | {"record_type": "entry"} | own)
-        start = self._public | {"record_type": "entry"} | self._verdict(raw)
-        cities = self._cities.union(filter(None, sanitise.cities(entry)))
-        city = self._city if cities == self._cities else city_pattern(cities)
-        shown = {name: value for name, value in own.items() if name not in start}
-        public = sanitise.public_entry(shown, self._test, city, self._listed)
-        return raw, _joined(msgspec.json.encode(start), public)
+        raw = msgspec.json.encode(self._raw | {"record_type": "entry"} | entry)
+        keys = entry["test_keys"] if isinstance(entry.get("test_keys"), dict) else {}
+        public = self._public | {"record_type": "entry"} | self._public_entry(keys | entry)
+        return raw, msgspec.json.encode(public)
 
-    def _verdict(self, raw: bytes) -> Fields:
-        """It is published with the entry, because the log that it rests on is not."""
-        if self._test not in verdicts.TESTS:
+    def _public_entry(self, entry: Fields) -> Fields:
+        own = {"probe_ip": entry.get("entry_probe_ip"), "probe_city": entry.get("probe_city")}
+        probe = Probe(self._raw, own) if any(own.values()) else self._probe
+        self._secrets.note(own["probe_ip"])
+        public: Fields = allow_list.listed_results(entry) | self._times(entry)
+        if self._tests_bridges or "bridge_address" in entry:
+            public |= self._bridge(entry)
+        else:
+            public |= inputs.tested(entry.get("input"), probe)._asdict()
+        if not self._was_public:
+            bodies.add_sizes(public, entry)
+            if self._rules.has_bodies and "bridge_address" not in public:
+                bodies.add_bodies(public, entry, probe)
+        return public | self._verdict(entry, public["measurement_start_time"])
+
+    def _times(self, entry: Fields) -> Fields:
+        """Only those near the report's own, as any address would pass for a time."""
+        start = self._public["start_time"]
+        times = {
+            name: time
+            for name in ("test_start_time", "test_started")
+            if (time := names.seconds(entry.get(name))) and -DAY < time - start < LONGEST_REPORT
+        }
+        return times | {"measurement_start_time": to_text(int(next(iter(times.values()), start)))}
+
+    def _bridge(self, entry: Fields) -> Fields:
+        named = addresses_in(f"{entry.get('bridge_address')} {entry.get('input')}")
+        found = dict.fromkeys(["bridge_hashed_fingerprint", "distributor", "transport"])
+        if self._was_public:
+            found = {name: entry.get(name) for name in found}
+        else:
+            self._secrets.note(entry.get("input"), entry.get("bridge_address"))
+            if bridge := next(filter(None, map(self._rules.bridges.get, named)), None):
+                found = bridge._asdict() | {"bridge_hashed_fingerprint": bridge.hashed_fingerprint}
+        public: Fields = allow_list.added_results(found)
+        return public | {"input": public["bridge_hashed_fingerprint"], "bridge_address": None}
+
+    def _verdict(self, entry: Fields, time: str) -> Fields:
+        """It is published with the entry, because the logs and pages that it rests on are not."""
+        if self._public["test_name"] not in verdicts.RULES:
             return {}
-        results = msgspec.json.decode(raw, type=verdicts.Results)
-        verdict, score = verdicts.judge(self._public, results, results.tor_targets())
-        return {"verdict": verdict, "blocking_score": score}
-
-    def _note(self, fields: Fields) -> None:
-        self._secrets.note(fields.get("probe_ip"))
-        self._secrets.note_cities(self._public["report_id"], sanitise.cities(fields))
+        if self._was_public and "verdict" in entry:
+            verdict = entry["verdict"] if verdicts.is_counted(self._public) else None
+            earlier = {"verdict": verdict, "blocking_score": entry.get("blocking_score")}
+            return dict(allow_list.added_results(earlier))
+        keys = msgspec.json.decode(msgspec.json.encode(entry), type=verdicts.Keys)
+        measurement = self._raw | entry | {"measurement_start_time": time}
+        return verdicts.judge(self._public, measurement, keys)
 
     def _both(self, fields: Fields) -> Lines:
         return msgspec.json.encode(self._raw | fields), msgspec.json.encode(self._public | fields)
-
-
-def _joined(one: bytes, other: bytes) -> bytes:
-    """Two JSON objects as one."""
-    return b"%s,%s" % (one[:-1], other[1:]) if other[:2] == b'{"' else one

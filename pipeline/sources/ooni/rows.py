@@ -1,66 +1,109 @@
 """The rows of `reports` and `measurements`. An id is a hash of what is published of its row."""
 
 import hashlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from netstrata.pipeline.core.times import to_text
 from netstrata.pipeline.database.sqlite import Row
-from netstrata.pipeline.sources.ooni import sanitise
-from netstrata.pipeline.sources.ooni.sanitise import City, Fields
-from netstrata.pipeline.sources.ooni.verdicts import Results
+from netstrata.pipeline.sources.ooni import verdicts
+from netstrata.pipeline.sources.ooni.public.allow_list import Fields
+
+FORMAT = 2
 
 _AFTER_START = (
     *("test_name", "test_version", "probe_cc", "probe_asn", "probe_ip"),
     *("software_name", "software_version", "backend_version", "data_format_version"),
 )
+# The first of these that is set is the measurement's failure.
+_FAILURES = (
+    *("failure", "error", "experiment_failure", "dns_experiment_failure"),
+    *("http_experiment_failure", "signal_backend_failure"),
+)
 
 
-def identified(values: Row, identity: Row | None = None) -> Row:
-    digest = hashlib.blake2b(msgspec.json.encode(identity or values), digest_size=8).digest()
-    return int.from_bytes(digest) >> 1, *values
+class Measurement(NamedTuple):
+    id: int
+    report: int
+    position: int | None
+    measurement_start_time: str
+    test_runtime: float | None
+    input: str | None
+    verdict: str | None
+    blocking_score: float | None
+    success: int | None
+    failure: str | None
+    control_failure: str | None
+    body_length_match: int | None
+    headers_match: int | None
+    tor_progress: int | None
+    transport: str | None
+    distributor: str | None
+    bridge_hashed_fingerprint: str | None
+    domain: str | None
+    blocking: str | None
+    read_as: int  # the format that first stored it
+
+
+def id_of(identity: Row) -> int:
+    digest = hashlib.blake2b(msgspec.json.encode(identity), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1
+
+
+def twin_id(first: int, number: int) -> int:
+    """Of different measurements that look alike in public, the one with this number from 0."""
+    return id_of((first, number)) if number else first
 
 
 def report(header: Fields) -> Row:
     """From a public header."""
-    return identified(
+    values = (
+        header["report_id"],
+        header["report_filename"],
+        "header",
+        to_text(int(header["start_time"])),
+        *(header[name] for name in _AFTER_START),
+        *(_json(header[name]) for name in ("input_hashes", "options", "test_helpers")),
+    )
+    return id_of(values), *values
+
+
+def measurement(
+    report: int, position: int | None, test: str | None, public: Fields, read_as: int = FORMAT
+) -> Measurement:
+    get = public.get
+    success, failure = get("success"), next(filter(None, map(get, _FAILURES)), None)
+    if connection := get("connection"):  # tcp_connect's one result
+        success, failure = (True, None) if connection == "success" else (False, connection)
+    runtime = None if get("test_runtime") is None else float(public["test_runtime"])
+    score = None if get("blocking_score") is None else float(public["blocking_score"])
+    hashed, transport = get("bridge_hashed_fingerprint"), get("transport") or get("transport_name")
+    blocking = get("blocking") if type(get("blocking")) is str else None
+    place = (report, position, public["measurement_start_time"], runtime)
+    outcome = (
+        *(_whole(success), failure, get("control_failure")),
+        *(_whole(get("body_length_match")), _whole(get("headers_match"))),
+        _whole(get("tor_progress")),
+    )
+    # Neither the list of bridges nor the time of upload has a part in an id, so that two copies
+    # of a measurement are one row whatever they were read with.
+    identity: Row
+    if position:
+        identity = (*place, None if hashed else get("input"), *outcome)
+    else:
+        judged = (verdicts.verdict_of(test, score), score)
+        identity = (*place, get("input"), *judged, *outcome, transport, blocking, None)
+    return Measurement._make(
         (
-            header["report_id"],
-            header["report_filename"],
-            "header",
-            to_text(int(header["start_time"])),
-            *(header[name] for name in _AFTER_START),
-            *(_json(header[name]) for name in ("input_hashes", "options", "test_helpers")),
+            *(id_of(identity), *place, get("input"), get("verdict"), score, *outcome),
+            *(transport, get("distributor"), hashed, get("domain"), blocking, read_as),
         )
     )
 
 
-def outcome(results: Results, city: City = None, is_of_bridges: bool = False) -> Row:
-    """The columns from `success` to `tor_progress`."""
-    success, failure = results.success, results.failure or results.error
-    if isinstance(results.connection, str):  # tcp_connect's one result
-        success = results.connection == "success"
-        failure = None if success else results.connection
-    failures = (failure or results.experiment_failure or None, results.control_failure or None)
-    if is_of_bridges:
-        failures = (failures[0] if sanitise.is_allowed("failure", failures[0]) else None, None)
-    progress = number(results.tor_progress)
-    return (
-        _truth(success),
-        *(sanitise.text(each, city) for each in failures),
-        _truth(results.body_length_match),
-        _truth(results.headers_match),
-        None if progress is None else int(progress),
-    )
-
-
-def number(value: Any) -> float | None:
-    return float(value) if type(value) in (int, float) and abs(value) < 1e9 else None
-
-
-def _truth(value: Any) -> int | None:
-    return int(value) if isinstance(value, bool) else None
+def _whole(value: float | None) -> int | None:
+    return None if value is None else int(value)
 
 
 def _json(value: Any) -> str | None:

@@ -1,99 +1,142 @@
 """A day's reports as its raw and its sanitised stream."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 
-import msgspec
-
-from netstrata.pipeline.core import files
-from netstrata.pipeline.core.digests import Digest, FileCache, chunks
+from netstrata.pipeline.core import files, replaced
+from netstrata.pipeline.core.digests import Digest, chunks, digest
 from netstrata.pipeline.core.errors import NetstrataError, damaged_input
+from netstrata.pipeline.core.manifest import Identity, InputReport
 from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.core.threads import in_order
-from netstrata.pipeline.partitions.source import Input
-from netstrata.pipeline.sources.ooni import archive, bridge_db, reports
-from netstrata.pipeline.sources.ooni.archive import Day, Receipt
+from netstrata.pipeline.core.work import Work
+from netstrata.pipeline.partitions.job import Job
+from netstrata.pipeline.sources.ooni import archive, bridge_db, names, read_back, receipt, reports
+from netstrata.pipeline.sources.ooni.archive import Day
 from netstrata.pipeline.sources.ooni.documents import Document, yaml_documents
-from netstrata.pipeline.sources.ooni.leaks import Secrets
+from netstrata.pipeline.sources.ooni.public.leaks import Secrets
+from netstrata.pipeline.sources.ooni.receipt import IN_PUBLIC, IN_RAW, Receipt
+from netstrata.pipeline.sources.ooni.reports import Batch
 
 _BATCH_BYTES = 1 << 20
-_GROWTH = 3  # bytes of streams to allow for, for each byte of YAML
+_GROWTH = 2  # bytes of streams to allow for, for each byte of YAML
 
 
-def write(
-    day: Day, given: Sequence[Input], list_path: Path | None, cache: FileCache, progress: Progress
-) -> None:
-    """The caller holds the day's lock."""
+def write(job: Job, work: Work) -> None:
+    """Only --replace drops reports that have left the archive."""
+    day, asked = Day(job.partition.data, job.partition.period), job.asked or {}
     archive.make_private(day.data)
-    for folder in (day.folder.parent, *(path.parent for path in _derived(day))):
+    for folder in (day.folder.parent, day.secrets.parent):
         files.remove_drafts(folder, day.day)
-    last = day.last_receipt()
-    taken = set(last.taken if last and last.reports.keys() <= day.stamps().keys() else ())
-    for each in given:
-        if each.file.sha256 not in taken:
+    last = Receipt.of(day)
+    is_archived = bool(last and last.is_archived(day))
+    taken = last.manifest.identity.input_digests if last and is_archived else set()
+    for each in job.local:
+        if each.is_private and each.file not in taken:
             _take(day, each.path)
-            taken.add(each.file.sha256)
+            taken.add(each.file)
 
-    if not list_path and last and last.bridge_db:
-        list_path = Path(last.bridge_db)
-        if not list_path.is_file():
-            raise NetstrataError(
-                f"{day.day} was sanitised with {list_path}, which is gone. Name the list of "
-                "bridges with --bridge-db; a file that holds {} lists none."
-            )
-    list_digest = cache.digest(list_path) if list_path else None
-    stamps = day.stamps()
-    raw, public = _write_streams(day, [day.folder / name for name in stamps], list_path, progress)
-    receipt = Receipt(
-        archive.STREAM_FORMAT,
-        stamps,
-        sorted(taken),
-        str(list_path.absolute()) if list_path else None,
-        list_digest,
-        cache.keep(day.raw, raw),
-        cache.keep(day.public, public),
+    places, options = day.stamps(), _choices(day, asked, last)
+    if left := {} if is_archived else _reports_that_left(day, places):
+        if job.replace and places:
+            kept = replaced.set_aside(day.data, day.receipt, day.raw, day.public)
+            work.remarks.append(replaced.remark(f"stream of {day.day}", kept or day.data))
+        else:
+            places |= left
+    bridges = bridge_db.read(Path(options["bridge-db"])) if options["bridge-db"] else {}
+    made = _write_streams(
+        day, places, reports.Rules(bridges, options["bodies"] == "scrubbed"), work
     )
-    files.write(day.receipt, msgspec.json.encode(receipt))
+
+    states = last.option("states") if last else ""
+    if not states.endswith(made["public"].sha256):
+        states = f"{states} {made['public'].sha256}".strip()
+    inputs = [InputReport(each.sha256, each.size) for each in sorted(taken)]
+    options["states"] = states
+    assert work.manifest
+    work.manifest.identity = Identity(
+        "streams", day.day, archive.STREAM_FORMAT, options, inputs, {}, None, None, files=made
+    )
+    work.manifest.history.input_names = places
+    work.remove(day.old_receipt)
 
 
-def _derived(day: Day) -> tuple[Path, ...]:
-    return day.raw, day.public, day.secrets, day.receipt
+def renew(old: Path, new: Path) -> Digest:
+    """A public stream of an earlier format, under today's allow-list."""
+    found = read_back.documents(old, read_back.reports_in(old))
+    with files.hashed_writer(new) as public:
+        for _, line in _lines(found, reports.Rules({}, False), Secrets(), was_public=True):
+            public.write(line + b"\n")
+    return public.digest
+
+
+def _choices(day: Day, asked: Mapping[str, str], last: Receipt | None) -> dict[str, str]:
+    listed = asked.get("bridge-db") or receipt.last_bridge_db(day)
+    if listed and not Path(listed).is_file():
+        raise NetstrataError(
+            f"{day.day} was sanitised with {listed}, which is gone. Name the list of bridges with "
+            "--bridge-db; a file that holds {} lists none."
+        )
+    return {
+        "bridge-db": listed and str(Path(listed).absolute()),
+        "bridge-db-sha256": listed and digest(Path(listed)).sha256,
+        "bodies": asked.get("bodies") or (last.option("bodies") if last else "private"),
+    }
+
+
+def _reports_that_left(day: Day, archived: Iterable[str]) -> dict[str, str]:
+    in_raw = read_back.reports_in(day.raw) - set(archived)
+    known = set(map(names.public_file_name, [*archived, *in_raw]))
+    in_public = read_back.reports_in(day.public) - known
+    return dict.fromkeys(in_raw, IN_RAW) | dict.fromkeys(in_public, IN_PUBLIC)
 
 
 def _take(day: Day, path: Path) -> None:
     if path.parent.resolve() != day.folder.resolve():
-        with files.drafting(day.folder) as draft, damaged_input(path):
+        with files.drafting(day.folder, is_private=True) as draft, damaged_input(path):
             archive.copy(path, draft)
             archive.file_away(day.data, draft, reports.canonical_name(draft, path.name))
 
 
 def _write_streams(
-    day: Day, paths: list[Path], list_path: Path | None, progress: Progress
-) -> tuple[Digest, Digest]:
-    listed, secrets = bridge_db.read(list_path) if list_path else {}, Secrets()
-    for address, bridge in listed.items():
+    day: Day, places: dict[str, str], rules: reports.Rules, work: Work
+) -> dict[str, Digest]:
+    in_raw, in_public = ({n for n in places if places[n] == each} for each in (IN_RAW, IN_PUBLIC))
+    secrets, paths = Secrets(), [day.folder / n for n in sorted(places.keys() - in_raw - in_public)]
+    for address, bridge in rules.bridges.items():
         secrets.note(address, bridge.fingerprint)
     total = sum(path.stat().st_size for path in paths)
-    files.require_space(day.data, total * _GROWTH)
+    files.require_space(day.data, total * _GROWTH + (day.raw.stat().st_size if in_raw else 0))
     with (
-        files.hashed_writer(day.raw) as raw,
-        files.hashed_writer(day.public) as public,
-        closing(in_order(_load, _batches(paths, total, progress))) as batches,
+        work.change.draft(day.raw, True).open("wb", buffering=1 << 20) as raw_file,
+        work.draft("public").open("wb", buffering=1 << 20) as public_file,
+        closing(in_order(_load, _batches(paths, total, work.progress))) as batches,
     ):
-        for name, group in groupby(batches, itemgetter(0)):
-            documents = chain.from_iterable(map(itemgetter(1), group))
-            for raw_line, public_line in reports.lines(documents, name, listed, secrets):
-                raw.write(raw_line + b"\n")
-                public.write(public_line + b"\n")
-        # A report that was sanitised before has hashed fingerprints, which are no secret.
-        hashed = Secrets()
-        hashed.note(*(bridge.hashed_fingerprint for bridge in listed.values()))
-        secrets.values -= hashed.values
-        secrets.add_to(day.secrets)
-    return raw.digest, public.digest
+        raw, public = files.HashedWriter(raw_file), files.HashedWriter(public_file)
+        found = chain(batches, read_back.documents(day.raw, in_raw))
+        for raw_line, public_line in _lines(found, rules, secrets):
+            raw.write(raw_line)
+            raw.write(b"\n")
+            public.write(public_line + b"\n")
+        for _, line in _lines(read_back.documents(day.public, in_public), rules, secrets, True):
+            public.write(line + b"\n")
+    # A report that was sanitised before has hashed fingerprints, which are no secret.
+    hashed = Secrets()
+    hashed.note(*(bridge.hashed_fingerprint for bridge in rules.bridges.values()))
+    secrets.values -= hashed.values
+    secrets.add_to(day.secrets)
+    return {"raw": raw.digest, "public": public.digest}
+
+
+def _lines(
+    batches: Iterable[Batch], rules: reports.Rules, secrets: Secrets, was_public: bool = False
+) -> Iterator[reports.Lines]:
+    for name, group in groupby(batches, itemgetter(0)):
+        documents = chain.from_iterable(map(itemgetter(1), group))
+        yield from reports.lines(documents, name, rules, secrets, was_public)
 
 
 def _batches(
@@ -112,5 +155,5 @@ def _batches(
         yield path.name, batch
 
 
-def _load(batch: tuple[str, list[Document]]) -> tuple[str, list[reports.Loaded]]:
+def _load(batch: tuple[str, list[Document]]) -> Batch:
     return batch[0], list(map(reports.loaded, batch[1]))

@@ -35,5 +35,17 @@ CREATE TABLE measurements (
     tor_progress INTEGER,
     transport TEXT,
     distributor TEXT,
-    bridge_hashed_fingerprint TEXT
+    bridge_hashed_fingerprint TEXT,
+    domain TEXT,
+    blocking TEXT,
+    read_as INTEGER NOT NULL
 ) STRICT;
+
+CREATE TABLE targets (
+    measurement INTEGER NOT NULL REFERENCES measurements (id) ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    protocol TEXT NOT NULL,
+    reached INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    PRIMARY KEY (measurement, kind, protocol)
+) STRICT, WITHOUT ROWID;

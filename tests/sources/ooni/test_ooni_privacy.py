@@ -4,19 +4,18 @@ import base64
 import hashlib
 import json
 import re
+import shutil
+from itertools import permutations
 from pathlib import Path
 
 import boto3
-import msgspec
 import pytest
 from backports import zstd
-from hypothesis import given
-from hypothesis import strategies as st
 
-from netstrata.pipeline.sources.ooni import sanitise, scrub
-from tests.helpers.probes import ENTRY, PARTITION, document, entries, measurement, report, stream
+from netstrata.pipeline.sources.ooni.public import allow_list
+from tests.helpers.probes import ENTRY, PARTITION, entries, measurement, report, stream
 from tests.helpers.samples import loose
-from tests.helpers.support import query
+from tests.helpers.support import content, query
 
 PROBE, BRIDGE, BRIDGE_6, CITY = "203.0.113.77", "198.51.100.9", "2001:db8:5::9", "Reykjavík"
 FINGERPRINT, CERT = "623A72763233BB3F39D566C96DDF63CDAC24A863", "c2VjcmV0IGtleSBvZiBhIGJyaWRnZQ"
@@ -94,7 +93,14 @@ def test_no_field_gives_anything_away(cli, is_listed):
     assert len(entries("sanitised", "public")) == 12
     for path in Path("in").glob(f"{PROBE}*"):  # a hash would confirm a guess at the address
         assert hashlib.sha256(path.read_bytes()).hexdigest()[:16] not in text
-    assert Path("data/reports-raw").stat().st_mode & 0o77 == 0
+    raw = [
+        Path("data/reports-raw"),
+        *Path("data/reports-raw").rglob("*.*"),
+        *Path("data/stages/splits").glob("*"),
+    ]
+    assert [
+        path for path in raw if path.stat().st_mode & 0o77 and "manifest" not in path.name
+    ] == []
 
 
 def test_the_real_reports_give_nothing_away(cli, real):
@@ -154,55 +160,66 @@ def test_a_list_of_bridges_as_an_editor_saves_it(cli):
     assert [(each["input"], each["distributor"]) for each in entries()] == [(HASHED, "tbb")]
 
 
-def test_entries_after_a_broken_header_are_published_by_allow_list(cli):
-    name = "http_requests-2014-08-07T141050Z-AS3269-probe.yamloo"
-    Path(name).write_text(
-        document(f"probe_cc: [\nprobe_city: {CITY}") + document({"input": CITY, "success": True})
-    )
-    cli("build", name)
-    assert [(each["input"], each["success"], each["probe_asn"]) for each in entries()] == [
-        (None, True, "AS3269")
-    ]
-
-
-@pytest.mark.parametrize("leak", [PROBE, LINE, CITY])
+@pytest.mark.parametrize("leak", [PROBE, LINE])
 @pytest.mark.parametrize("kind", ["yaml", "json"])
-def test_verify_blocks_what_a_faulty_sanitiser_lets_through(cli, monkeypatch, leak, kind):
-    monkeypatch.setattr(scrub, "_is_secret", lambda _: False)
-    monkeypatch.setattr(sanitise, "_without_private", lambda value, _: value)
-    monkeypatch.setattr(sanitise, "_column", lambda value: value)
-    probe = {"probe_ip": PROBE, "probe_city": CITY}
+def test_verify_blocks_what_a_faulty_allow_list_lets_through(cli, monkeypatch, leak, kind):
+    monkeypatch.setitem(allow_list.ENTRY, "failure", str)
     if kind == "yaml":
-        report("in/a", ENTRY | {"body": f"from {leak}."}, **probe)
+        report("in/a", ENTRY | {"failure": f"from {leak}."}, probe_ip=PROBE)
         report("in/b", {"input": LINE}, test_name="bridge_reachability")
     else:
-        loose("in/a", measurement(input=leak, **probe), measurement(test="tcp_connect", input=LINE))
+        failed = measurement(keys={"failure": leak}, probe_ip=PROBE)
+        loose("in/a", failed, measurement(test="tcp_connect", input=LINE))
     errors = cli("run", "in", "--to", "public", "--workers", 1, status=1).stderr
     assert "is not published" in errors
     assert leak not in errors
     assert published() == ""
 
 
-AROUND = st.text('\\"\b\f\n\x19\x1fu0 9af:.-', max_size=6)
-
-
-@given(AROUND, st.ip_addresses(v=4) | st.ip_addresses(network="2000::/3"), AROUND)
-def test_an_address_goes_whatever_stands_around_it(before, address, after):
-    for spelling in {str(address), address.exploded.upper()}:
-        [text] = json.loads(scrub.scrubbed_json(msgspec.json.encode([before + spelling + after])))
-        assert spelling not in text or re.search(r"(?<![\d.])(0|127)(\.\d+){3}(?!\.?\d)", text)
-
-
-def test_what_is_no_address_stays_and_equal_addresses_stay_equal():
-    harmless = (
-        f"0.2.4.20 127.0.0.1:80 12:20:25 2014-08-07-12 Chrome/74.0.3729.169 a::before {'ab' * 32}"
-    )
-    assert scrub.scrubbed(harmless) == harmless
-    assert scrub.scrubbed([PROBE, BRIDGE, PROBE]) == [
-        "[scrubbed 1]",
-        "[scrubbed 2]",
-        "[scrubbed 1]",
+def test_bodies_are_public_only_on_request_and_then_scrubbed(cli):
+    pages = [
+        f"Blocked by 192.0.2.1. {LINE} webtunnel x url=https://a.example/Path http://u:hunter2@b.example",
+        f"You are in {CITY}.",
+        *(
+            f"You are {each}"
+            for each in ("pCB00714D", "h203000113077", "3405803853", "MjAzLjAuMTEzLjc3")
+        ),
     ]
+    entry = ENTRY | {"requests": [{"response": {"body": page}} for page in pages]}
+    path = report("in", entry, probe_ip=PROBE, probe_city=CITY)
+
+    def bodies(*words):
+        cli("run", *words, "--to", "public")
+        return [
+            each["response"].get("body") for each in entries("sanitised", "public")[0]["requests"]
+        ]
+
+    assert bodies(path) == [None] * 6
+    scrubbed = "Blocked by [scrubbed]. obfs4 [scrubbed]:443 [scrubbed] [scrubbed] iat-mode=0 [scrubbed] http[scrubbed]b.example"
+    assert bodies("--bodies", "scrubbed") == bodies() == [scrubbed, *[None] * 5]
+    assert bodies("--bodies", "private") == [None] * 6
+
+
+def test_a_corrected_list_reaches_the_dump_and_dumps_merge_in_any_order(cli):
+    report("in", {"input": f"{BRIDGE}:443", "success": True}, test_name="bridge_reachability")
+    sql = "SELECT input, distributor FROM measurements"
+    for number, distributor in enumerate(("private", "https", None, "private")):
+        listed = {f"{BRIDGE}:443": {"fingerprint": FINGERPRINT, "distributor": distributor}}
+        cli(
+            "run",
+            "in",
+            "--bridge-db",
+            loose("db", json.dumps(listed if distributor else {})),
+            "--to",
+            "public",
+        )
+        [dump] = Path("public/ooni").glob("*.zst")
+        cli("merge", f"{number}.sqlite3", shutil.copy(dump, f"{number}.sql.zst"))
+        assert query(Path(f"{number}.sqlite3"), sql) == [(distributor and HASHED, distributor)]
+    for order in map("".join, permutations("012")):
+        for number in order:
+            cli("merge", f"{order}.sqlite3", f"{number}.sql.zst")
+        assert content(Path(f"{order}.sqlite3")) == content(Path("012.sqlite3"))
 
 
 @pytest.mark.parametrize("private", ["public", "public/raw", "./x/../public/", "link", "."])

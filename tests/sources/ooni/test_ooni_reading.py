@@ -1,9 +1,8 @@
-"""Cutting files into documents, loading YAML, and OONI's verdicts."""
+"""Cutting files into documents, loading YAML, and reading names."""
 
 import base64
 import json
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import yaml
@@ -14,9 +13,6 @@ from netstrata.pipeline.core.times import day_range
 from netstrata.pipeline.sources.ooni import documents, names
 from netstrata.pipeline.sources.ooni.documents import Unreadable, json_documents, yaml_documents
 from netstrata.pipeline.sources.ooni.loading import load, load_carefully
-from tests.helpers.probes import measurement
-from tests.helpers.samples import loose
-from tests.helpers.support import query
 
 TRICKY = ["1e3", "12e45678", "089", "0o7", "-.5", "1.0e3", "NO", "~", "0x1f", "1_0", "a: &b *b"]
 TEXTS = st.text(max_size=30) | st.sampled_from(TRICKY) | st.text("01.e+-xo \n'#,", max_size=8)
@@ -164,51 +160,3 @@ def test_every_published_name_is_its_own_canonical_name(real):
 def test_luigis_date_intervals(text, first, count):
     days = day_range(text)
     assert (days[0], len(days)) == (first, count)
-
-
-def verdicts(cli, *inputs):
-    cli("build", *inputs), cli("run"), cli("merge", "all.sqlite3", "data/ooni")
-    sql = "SELECT measurement_start_time, verdict, blocking_score FROM measurements ORDER BY 1"
-    return query(Path("all.sqlite3"), sql)
-
-
-def test_verdicts_are_those_of_ooni_explorer(cli, real):
-    folder, expected = real.parent / "ooni", []
-    for path in sorted(folder.glob("explorer-verdicts/*")):
-        theirs = json.loads(json.loads(path.read_text())["body"])
-        score = json.loads(theirs["scores"])["blocking_general"]
-        expected.append(("anomaly" if theirs["anomaly"] else "ok", score))
-    assert [row[1:] for row in verdicts(cli, *folder.glob("modern/explorer-*"))] == expected
-    assert expected == [("ok", 13 / 35), ("anomaly", 31 / 35)]
-
-
-def targets(*failures):
-    return {
-        "targets": {str(n): {"failure": f, "network_events": None} for n, f in enumerate(failures)}
-    }
-
-
-def test_each_rule_of_the_verdicts(cli):
-    android = {"software_name": "ooniprobe-android-unattended", "software_version": "3.8.3"}
-    cases = [
-        ("tor", targets(None, "timeout"), {}, "ok", 0.5),
-        ("tor", targets("timeout", False, False), {}, "anomaly", 1),
-        ("tor", targets(False), {}, "failure", None),
-        ("tor", targets(), {}, "failure", None),
-        ("tor", {"targets": [{"failure": None}]}, {}, "failure", None),
-        ("tor", {"targets": {"a": {"failure": None}}}, {}, "failure", None),
-        ("tor", {"targets": {"a": {"network_events": []}}}, {}, "failure", None),
-        ("torsf", {"failure": "timeout"}, {}, "anomaly", 1),
-        ("torsf", {"failure": None}, {}, "ok", 0),
-        ("torsf", {"failure": "timeout"}, android, "failure", None),
-        ("vanilla_tor", {"tor_progress": 100}, {}, "failure", None),
-        ("vanilla_tor", {"tor_progress": 80, "tor_logs": ["80%"]}, {}, "anomaly", 0.68),
-        ("vanilla_tor", {"tor_progress": 100, "tor_logs": ["80%"]}, {}, "ok", 0),
-        ("vanilla_tor", {"tor_progress": 5, "tor_log": "Bootstrapped 100%: Done"}, {}, "ok", 0),
-        ("web_connectivity", {"targets": 7}, {}, None, None),
-    ]
-    lines = [
-        measurement(f"2024-01-01 00:00:{n:02}", test, keys=keys, **more)
-        for n, (test, keys, more, *_) in enumerate(cases)
-    ]
-    assert [row[1:] for row in verdicts(cli, loose("in", *lines))] == [case[3:] for case in cases]

@@ -2,12 +2,15 @@
 
 import gzip
 import json
+import os
 import shutil
+import time
 from pathlib import Path
 
 import boto3
 import pytest
 
+from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.sources.ooni import archive
 from tests.helpers.probes import (
     DAY,
@@ -15,12 +18,13 @@ from tests.helpers.probes import (
     NAME,
     PARTITION,
     archived,
+    books,
     document,
     entries,
     report,
     stream,
 )
-from tests.helpers.support import call, file_of, manifest, outputs, query
+from tests.helpers.support import call, file_of, outputs, query
 
 SECOND = NAME.replace(".yaml", ".2.yaml")
 
@@ -68,10 +72,14 @@ def test_moving_over_ssh(cli, sshd):
     fill("a collector's $HOME")
     place = f"{url}{Path.cwd()}/a collector's $HOME"
     assert "notes.txt" in cli("intake", place, "--list", "--ssh-command", command).stdout
+    assert "2 left there" in cli("intake", place, "--move", "--ssh-command", command).stderr
+    for name in outputs("a collector's $HOME"):
+        os.utime(Path("a collector's $HOME", name), (0, time.time() - 3700))
     cli("intake", place, "--move", "--ssh-command", command)
     assert (archived(), outputs("a collector's $HOME")) == ([SECOND, NAME], ["notes.txt"])
 
-    cli("intake", f"{url}{Path.cwd()}/data/reports-raw/yaml", "--move", "--ssh-command", command)
+    own = f"{url}{Path.cwd()}/data/reports-raw/yaml"
+    cli("intake", own, "--move", "--quiet-for", 0, "--ssh-command", command)
     cli("intake", "data/reports-raw/yaml", "--move")
     assert archived() == [SECOND, NAME]
 
@@ -84,7 +92,7 @@ def test_moving_over_ssh(cli, sshd):
 def test_a_source_stays_if_its_copy_is_bad_or_it_has_grown(cli, monkeypatch):
     path, copy = report("inbox/a", ENTRY), archive.copy
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "digest", lambda _: archive.Digest("", 0))
+        patch.setattr(archive, "digest", lambda _: Digest("", 0))
         assert "true copy" in cli("intake", "inbox", "--move", status=1).stderr
     with monkeypatch.context() as patch:
         patch.setattr(archive, "copy", lambda *paths: (copy(*paths), report(path, ENTRY, ENTRY)))
@@ -94,6 +102,16 @@ def test_a_source_stays_if_its_copy_is_bad_or_it_has_grown(cli, monkeypatch):
     cli("intake", report("earlier", ENTRY))
     cli("build")
     assert (archived(), len(entries()), path.exists()) == ([NAME], 2, False)
+
+
+def test_a_report_that_its_writer_has_open_is_not_moved(cli):
+    path = report("inbox/a", ENTRY)
+    with path.open("a") as writer:
+        assert "1 left there" in cli("intake", "inbox", "--move").stderr
+        writer.write(document(ENTRY))
+    assert "1 left there" in cli("intake", "inbox", "--move", "--quiet-for", 5).stderr
+    cli("intake", "inbox", "--move"), cli("build")
+    assert (len(entries()), path.exists()) == (2, False)
 
 
 def test_the_layout_of_the_streams(cli):
@@ -110,7 +128,7 @@ def test_the_layout_of_the_streams(cli):
             (NAME, "http_requests", None)
         }
         assert (lines[2]["entry_test_name"], lines[2]["headers_match"]) == ("test_get", False)
-    assert [stream(side)[2]["body"] for side in ("raw", "sanitised")] == [
+    assert [stream(side)[2].get("body") for side in ("raw", "sanitised")] == [
         {"format": "base64", "data": "/w=="},
         None,
     ]
@@ -120,17 +138,17 @@ def test_the_layout_of_the_streams(cli):
 
 
 def test_one_bad_document_costs_only_itself(cli):
-    path = report("in", ENTRY, "a: [", "just text", "a: &a [*a]", ENTRY | {"input": "last"})
+    path = report("in", ENTRY, "a: [", "just text", "a: &a [*a]", ENTRY | {"input": "last.example"})
     path.write_text(path.read_text() + "---\ntor_progress: 10")
     assert f"{NAME}, line 18: the document is not valid YAML" in cli("build", path).stderr
-    assert [each["input"] for each in entries()] == [ENTRY["input"], "last"]
+    assert [each["input"] for each in entries()] == [ENTRY["input"], "last.example"]
     assert [each["reason"][16:] for each in stream()[-1]["rejects"]] == [
         "not valid YAML",
         "not a mapping",
         "not valid YAML",
         "cut short",
     ]
-    assert manifest(PARTITION)["identity"]["rows"]["rejects"] == 4
+    assert books(PARTITION) == [{"read": 6, "stored": 2, "rejected": 4}]
     cli("build", path, "--data", "other", "--strict", status=1)
 
 
@@ -193,6 +211,22 @@ def test_a_smaller_archive_does_not_shrink_a_published_stream(cli):
     assert [each["probe_asn"] for each in entries("sanitised", "public")] == ["AS3269"]
     cli(*again, "--replace")
     assert [each["probe_asn"] for each in entries("sanitised", "public")] == ["AS1"]
+    [kept] = Path("other/replaced").glob("*/reports-sanitised")
+    assert [each["probe_asn"] for each in entries("sanitised", kept.parent)] == ["AS3269"]
+
+
+def test_a_report_that_left_the_archive_goes_only_with_replace(cli):
+    report("in/a", ENTRY, "a: ["), report("in/b", ENTRY, probe_asn="AS1")
+    cli("intake", "in"), cli("run", "--to", "public")
+    before = [sorted(map(str, stream(side))) for side in ("raw", "sanitised")]
+    Path("data/reports-raw/yaml", DAY, NAME).unlink()
+    cli("run", "--to", "public"), cli("clean")
+    assert [sorted(map(str, stream(side))) for side in ("raw", "sanitised")] == before
+
+    assert "is kept in" in cli("run", "--days", DAY, "--to", "public", "--replace").stderr
+    assert [each["probe_asn"] for each in entries("sanitised", "public")] == ["AS1"]
+    assert query(PARTITION, "SELECT count(*) FROM measurements") == [(1,)]
+    assert any(NAME in path.read_text() for path in Path("data/replaced").glob("*/*-raw/streams/*"))
 
 
 def test_a_report_with_no_day_and_a_stream_are_refused(cli):

@@ -1,0 +1,29 @@
+"""Choosing measurements of `web_connectivity` by domain. A domain includes those below it."""
+
+import re
+from collections.abc import Sequence
+
+from netstrata.pipeline.core import words
+from netstrata.pipeline.core.errors import UsageError
+
+TEST = "web_connectivity"
+LEFT_OUT = b'{"left_out":"other_domain"}'  # takes a measurement's line in a fetched file
+
+
+def spelt(text: str) -> str:
+    """Also from URLs, as people copy them."""
+    found = set()
+    for word in words.split(text):
+        host = re.sub(r"^\w+://|^\*?\.|\.?(:\d+)?(/.*)?$", "", word)
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", host):
+            raise UsageError("--domain takes names such as example.org, separated by commas.")
+        found.add(host)
+    return ",".join(sorted(found))
+
+
+def is_under(domain: str | None, wanted: Sequence[str]) -> bool:
+    return any(domain == each or (domain or "").endswith(f".{each}") for each in wanted)
+
+
+def is_wanted(test: str | None, domain: str | None, wanted: Sequence[str]) -> bool:
+    return not wanted or test != TEST or is_under(domain, wanted)

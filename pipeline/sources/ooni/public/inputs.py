@@ -1,0 +1,81 @@
+"""The public part of a tested input: a URL or a host name, without credentials or addresses."""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import msgspec
+
+from netstrata.pipeline.sources.ooni.public.scrub import Probe, scrubbed
+from netstrata.pipeline.sources.ooni.public.vocabulary import (
+    PAGE_PARAMETERS,
+    PUBLIC_RESOLVERS,
+    SCHEMES,
+)
+
+ADDRESS, LEFT_OUT = "[address]", "…"
+
+_LONGEST = 2000
+_NAME = r"(?:[\w-]{1,63}\.)+(?:[^\W\d_]{2,63}|xn--[a-z0-9-]{2,59})\.?"
+_URL = re.compile(
+    r"(?:(?P<scheme>[a-z]+)://)?(?:[^\s/?#]*@)?"
+    rf"(?:(?P<name>{_NAME})|(?P<address>\[[\w:. ]+\]|[\d.]+))(?P<port>:\d{{1,5}})?"
+    r"(?P<path>/[^?#;]*)?(?P<session>;[^?#]*)?(?:\?(?P<query>[^#]*))?(?P<fragment>#.*)?",
+    re.I,
+)
+# A path may hold a URL with a password of its own, or what an earlier format had scrubbed.
+_UNSAFE = re.compile(r"[\s\x00-\x1f\x7f]|:.*@|\[scrubbed")
+
+
+class Tested(NamedTuple):
+    input: str | None = None
+    domain: str | None = None
+
+
+def tested(value: Any, probe: Probe) -> Tested:
+    if type(value) is list:  # the two hosts of a fronted request
+        hosts = [tested(each, probe).input for each in value if type(each) is str]
+        return Tested(msgspec.json.encode(hosts).decode() if any(hosts) else None)
+    if type(value) is not str or len(value) > _LONGEST:
+        return Tested()
+    found = _tested(value)
+    return Tested() if found.input and probe.address_in(unquote(found.input)) else found
+
+
+@lru_cache(maxsize=1 << 16)
+def _tested(text: str) -> Tested:
+    if re.fullmatch(f"{_NAME}:{_NAME}", text):  # a fronted request again
+        return Tested(text if _is_safe(text) else None)
+    url = _URL.fullmatch(text.strip())
+    if not url or "[…]" in text:  # where an earlier format cut a city out, the rest names it
+        return Tested()
+    scheme, name, path = url["scheme"], url["name"], url["path"] or ""
+    if scheme and scheme.lower() not in SCHEMES:
+        return Tested()
+    if url["port"] and "@" in text[url.end("port") :]:  # a password with a slash in it
+        return Tested()
+    host = name or url["address"]
+    if host not in PUBLIC_RESOLVERS and not (name and _is_safe(name)):
+        return Tested(f"{scheme}://{ADDRESS}/" if scheme else None)
+    start = f"{scheme}://{host}" if scheme else host
+    path = path + LEFT_OUT * bool(url["session"]) if _is_safe(path) else f"/{LEFT_OUT}"
+    end = _query(url["query"]) + f"#{LEFT_OUT}" * bool(url["fragment"])
+    return Tested(f"{start}{url['port'] or ''}{path}{end}", host.lower().rstrip("."))
+
+
+def _query(query: str | None) -> str:
+    if not query:
+        return ""
+    pairs = re.split("[&;]", query)
+    kept = [
+        pair
+        for pair in pairs
+        if pair.partition("=")[0].lower() in PAGE_PARAMETERS and _is_safe(pair) and "@" not in pair
+    ]
+    return "?" + "&".join(kept + [LEFT_OUT] * (kept != pairs))
+
+
+def _is_safe(text: str) -> bool:
+    plain = unquote(text).replace(" ", "+") if "%" in text else text
+    return not (_UNSAFE.search(text) or _UNSAFE.search(plain)) and scrubbed(plain) == plain

@@ -1,0 +1,95 @@
+"""The file between parsing and factoring: the database's tables, with a day and with no key."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+import msgspec
+
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.sqlite import Row, Rows
+from netstrata.pipeline.sources.ooni import archive, rows
+from netstrata.pipeline.sources.ooni.targets import Tally
+
+Staged = tuple[str, Row]
+Tallies = Counter[tuple[str, str | None]]  # by day, the records read (None) and those skipped
+
+TABLES = {
+    "reports": ", ".join(f"c{number}" for number in range(17)),
+    "measurements": ", ".join(["likeness", "targets", *rows.Measurement._fields]),
+    "rejects": "place, reason, record",
+    "tallies": "reason, count",
+}
+_BATCH_ROWS = 2000
+
+
+def staged(
+    day: str, row: rows.Measurement, likeness: str | None = None, targets: Sequence[Tally] = ()
+) -> Staged:
+    return "measurements", (day, likeness, msgspec.json.encode(targets) if targets else None, *row)
+
+
+def create(stage: sqlite3.Connection) -> None:
+    for table, columns in TABLES.items():
+        stage.execute(f"CREATE TABLE {table} (day, {columns})")
+
+
+def fill(stage: sqlite3.Connection, found: Iterable[Staged], tallies: Tallies) -> None:
+    sqlite.insert(stage, ((table, [row]) for table, row in found))
+    counts = [(*key, count) for key, count in tallies.items()]
+    stage.executemany("INSERT INTO tallies VALUES (?, ?, ?)", counts)
+
+
+def last_rows(stage: sqlite3.Connection) -> dict[str, int]:
+    return {table: sqlite.value(stage, f"SELECT max(rowid) FROM {table}") or 0 for table in TABLES}
+
+
+def number_twins(stage: sqlite3.Connection, day: archive.Day) -> None:
+    """Give ids of their own to different measurements that look alike in public.
+
+    A hash of what tells them apart would confirm a guess at it, so they are numbered. The day's
+    private list of those seen so far keeps the numbers right when another file arrives.
+    """
+    stage.execute(
+        "UPDATE measurements SET likeness = '' WHERE likeness IS NULL"
+        " AND id IN (SELECT id FROM measurements WHERE likeness NOT NULL)"
+    )
+    found = stage.execute(
+        "SELECT DISTINCT id, likeness FROM measurements WHERE likeness NOT NULL ORDER BY 1, 2"
+    ).fetchall()
+    if not found:
+        return
+    seen: dict[int, list[str]] = {}
+    if day.twins.exists():
+        seen = msgspec.json.decode(day.twins.read_bytes(), type=dict[int, list[str]])
+    ids: dict[tuple[int, str], int] = {}
+    for first, group in groupby(found, itemgetter(0)):
+        seen[first] = list(dict.fromkeys([*seen.get(first, ()), *map(itemgetter(1), group)]))
+        ids |= {(first, each): rows.twin_id(first, n) for n, each in enumerate(seen[first])}
+    stage.create_function("twin_id", 2, lambda *key: ids[key])
+    stage.execute("UPDATE measurements SET id = twin_id(id, likeness) WHERE likeness NOT NULL")
+    archive.make_private(day.data)
+    files.write(day.twins, msgspec.json.encode(seen), is_private=True)
+
+
+def distinct_rows(path: Path, rank: Sequence[str], progress: Progress) -> Iterator[Rows]:
+    """Of the copies of a measurement, the one that a merge would keep."""
+    with sqlite.reading(path) as stage:
+        for table in ("reports", "rejects"):
+            found = stage.execute(f"SELECT DISTINCT {TABLES[table]} FROM {table} ORDER BY 1")
+            yield from ((table, some) for some in iter(partial(found.fetchmany, _BATCH_ROWS), []))
+        progress(0.2)
+        order = ", ".join(f"{term} DESC" for term in [*rank, "targets"])
+        columns = ", ".join(rows.Measurement._fields)
+        found = stage.execute(f"SELECT {columns}, targets FROM measurements ORDER BY id, {order}")
+        for measurement, copies in groupby(found, itemgetter(0)):
+            *row, targets = next(copies)
+            yield "measurements", [tuple(row)]
+            if targets:
+                yield "targets", [(measurement, *each) for each in msgspec.json.decode(targets)]
