@@ -2,21 +2,13 @@
 
 import sys
 from importlib import import_module
+from pathlib import Path
 
-NAMES = (
-    "month",
-    "idle",
-    "shapes",
-    "dumping",
-    "merging",
-    "transfers",
-    "carving",
-    "statuses",
-    "series",
-    "events",
-    "ooni",
-    "rdns",
-    "lookups",
+# Every module with a `main`, but for the baselines' own programs.
+NAMES = sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("[!_]*.py")
+    if "\ndef main() " in path.read_text() and not path.stem.startswith("with_")
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

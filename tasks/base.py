@@ -15,7 +15,7 @@ import luigi
 from netstrata.pipeline.core.errors import NetstrataError, explained
 from netstrata.pipeline.core.provenance import Meter, metered, preload
 from netstrata.pipeline.partitions.remote import run_start
-from netstrata.tasks import events, forks, settings
+from netstrata.tasks import events, forks, logs, settings
 
 T = TypeVar("T", bound=luigi.Task)
 
@@ -37,6 +37,7 @@ class Task(luigi.Task):
 
     def __init__(self, *values: Any, **parameters: Any) -> None:
         luigi.Task.__init__(self, *values, **parameters)
+        logs.open_configured()
         # A luigid that several machines share must not take one's files for another's.
         self.task_id += "_" + hashlib.sha256(os.fsencode(self.scope())).hexdigest()[:10]
 

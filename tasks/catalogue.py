@@ -16,7 +16,7 @@ from netstrata.tasks.partitions import (
     VerifyDump,
 )
 from netstrata.tasks.releases import Release
-from netstrata.tasks.sources.ooni import UploadRawStream, UploadStream, WriteStreams
+from netstrata.tasks.sources.ooni import RenewStream, UploadRawStream, UploadStream, WriteStreams
 from netstrata.tasks.wrappers import Build, Dataset, Pull, Run
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "PublishPartition",
     "Pull",
     "Release",
+    "RenewStream",
     "Report",
     "Run",
     "ScanTimes",

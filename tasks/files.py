@@ -115,6 +115,8 @@ class FileTask(Task):
         for path, known in made.items() if work.manifest else ():
             self.hashes().keep(path, known)
         reporter.event.remarks = work.remarks
+        if work.manifest:
+            reporter.count(work.manifest.identity)
 
     def new_manifest(self) -> Manifest:
         """A task whose files are published gives it their own source and name."""

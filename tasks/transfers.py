@@ -87,6 +87,7 @@ class UploadTask(Task):
         store, new = open_store(self.store_url()), self.maker().read_manifest()
         assert new
         store.check_usable(self.home())
+        reporter.count(new.identity)
         if stored := store.read(self.key(), manifest.SIZE_LIMIT):
             reporter.event.remarks = self._guard(store, stored.content, new.identity)
         with publish.publishing(store, new, self.paths(), stored, reporter.progress):

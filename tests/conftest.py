@@ -51,6 +51,7 @@ def isolated(tmp_path, monkeypatch):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
         "AWS_MAX_ATTEMPTS": "1",
+        "NETSTRATA_HALT_COMMAND": "false",
         "NETSTRATA_OONI_BUCKET": f"http://127.0.0.1:{free_port()}",
         "NETSTRATA_METRICS": f"http://127.0.0.1:{free_port()}",
         "NETSTRATA_COLLECTOR": f"http://127.0.0.1:{free_port()}",

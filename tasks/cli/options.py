@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from netstrata.tasks.cli import unattended
+
 Decorator = Callable[[Any], Any]
 
 
@@ -93,6 +95,7 @@ workers = click.option(
 scheduling = combined(
     workers,
     click.option("--scheduler", metavar="URL", help="A luigid to run under."),
+    unattended.log,
 )
 building = combined(
     inputs,

@@ -22,7 +22,17 @@ from tests.helpers.support import ROOT, call, program, query
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These set up a machine or the project itself, and the fixture `luigid` stands in for the last.
 NOT_RUN = re.compile(r"(pip|make|\.ci/run|docker|poweroff|luigid)\b")
-STARTS_EMPTY = ("README", "publishing", "luigi", "ooni", "reverse-dns", "add-a-source", "carving")
+STARTS_EMPTY = (
+    "README",
+    "publishing",
+    "luigi",
+    "ooni",
+    "reverse-dns",
+    "add-a-source",
+    "carving",
+    "launch",
+    "logs",
+)
 
 
 def blocks(page, *kinds):

@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 import sys
+from ast import literal_eval
 from contextlib import chdir, closing
 from itertools import islice
 from pathlib import Path
@@ -32,6 +33,20 @@ def rows_in(folder):
     return {path.name: content(path) for path in sorted(Path(folder).glob("*/*.sqlite3"))}
 
 
+def assert_whole(found, stored):
+    """Since they were stored, tables may have been added, and columns at a table's end."""
+    for table, rows in stored.items():
+        assert len(found[table]) == len(rows), table
+        for new, old in zip(found[table], rows, strict=True):
+            assert literal_eval(new)[: len(literal_eval(old))] == literal_eval(old)
+
+
+def assert_all_whole(folder, rows):
+    found = rows_in(folder)
+    for name, tables in rows.items():
+        assert_whole(found[name], tables)
+
+
 @pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda path: path.name)
 def rows(request):
     shutil.copytree(request.param, ".", dirs_exist_ok=True)
@@ -42,7 +57,7 @@ def test_a_store_is_pulled_whole(cli, rows):
     cli("verify", "store")
     cli("pull", "store", "--data", "pulled")
     assert len(rows) == 6
-    assert rows_in("pulled") == rows
+    assert_all_whole("pulled", rows)
 
 
 def test_a_data_folder_is_read_and_takes_its_inputs_again(cli, rows):
@@ -51,14 +66,14 @@ def test_a_data_folder_is_read_and_takes_its_inputs_again(cli, rows):
     assert "webext" in cli("series", "proxy-type", *data).stdout
     assert "example,inferred" in cli("lookup", "0.0.0.2", "--details", *data).stdout
     cli("run", *write_inputs(), *data, "--to", "store")
-    assert rows_in("kept") == rows
+    assert_all_whole("kept", rows)
 
 
 def test_dumps_merge_with_new_ones_and_nothing_counts_twice(cli, rows):
     cli("run", *write_inputs())
     for name, tables in rows.items():
         cli("merge", name, *Path().glob(f"[sd]*/*/{Path(name).stem}.*zst"))
-        assert content(Path(name)) == tables
+        assert_whole(content(Path(name)), tables)
 
 
 def test_a_carved_day_and_a_merged_database_open(cli, rows):

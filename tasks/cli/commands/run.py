@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from netstrata.tasks.cli import options
+from netstrata.tasks.cli import options, unattended
 
 
 @click.command(cls=options.WithSourceOptions)
+@unattended.halt
 @options.building
 @options.to
 @click.option(
