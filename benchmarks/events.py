@@ -19,8 +19,8 @@ FILES = {
     "relay": "relay-users-2011-2016.csv.xz",
     "bridge": "userstats-bridge-country-2018-2020.csv.xz",
 }
-# The rule's constants were chosen on the days before these.
-HELD_OUT = {"relay": date(2015, 7, 1), "bridge": date(2019, 10, 1)}
+# The days from these on are also scored apart, as they had the least say in the rule's constants.
+LATEST = {"relay": date(2015, 7, 1), "bridge": date(2019, 10, 1)}
 FEWEST_USERS = 100
 
 Block = tuple[str, date]
@@ -89,7 +89,7 @@ def main() -> None:
             changed, blocks = planted(users, seed)
             drops = starts(events_of(kind, changed), "drop")
             trials += ((block[1], is_found(block, drops, range(3))) for block in blocks)
-        for label, since in (("all days", date.min), (f"from {HELD_OUT[kind]}", HELD_OUT[kind])):
+        for label, since in (("all days", date.min), (f"from {LATEST[kind]}", LATEST[kind])):
             found = [is_hit for day, is_hit in trials if day >= since]
             is_then = pl.col("date") >= since
             years = len(users.filter(is_then, pl.col("country") != "??")) / 365.25

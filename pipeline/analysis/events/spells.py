@@ -28,7 +28,8 @@ class Spell:
     """Its days are positions in the line."""
 
     sign: int
-    before: float  # the level that it left
+    before: float  # the level that it left,
+    usual_on: int  # which was the usual one on this day
     first: int
     noticed: int  # the first day that stood out,
     latest: int  # and the latest
@@ -46,6 +47,7 @@ class Line:
 
         self._days = days
         self._sign, self._is_own = days["sign"].fill_null(0).to_numpy(), column("is_own")
+        self._is_crowded = column("is_crowded")
         self._step, self._habit_step = column("step"), column("habit_step")
         # By a change's sign, the bounds that speak against it.
         self._level = {-1: column("high"), 1: column("low")}
@@ -80,11 +82,17 @@ class Line:
         is_within = day <= min(spell.latest + WEEK, spell.last)
         return spell.sign == self._sign[day] and is_within and not self._is_leap(day)
 
+    def _is_recent(self, spell: Spell, day: int) -> bool:
+        return min(day, spell.last) <= spell.first + MEMORY
+
     def _is_return(self, spell: Spell, day: int) -> bool:
         """Whether a day stands out only because the days of an opposite event had become usual."""
-        if min(day, spell.last) > spell.first + MEMORY:
+        if not self._is_recent(spell, day):
             return False
-        past_old_level = self._away(-spell.sign, day, spell.before)
+        rose_with_crowd = spell.sign > 0 and self._is_crowded[spell.noticed : spell.latest + 1].any()
+        if rose_with_crowd and self._is_leap(day) and not self._is_crowded[day]:
+            return False  # the others are still up
+        past_old_level = self._away(-spell.sign, day, self._usual[-spell.sign][spell.usual_on])
         if past_old_level > (SLIGHT if self._is_leap(day) else BACK):
             return False
         # A fall from a surge that had settled, and not back to where it began, may be a block.
@@ -93,15 +101,20 @@ class Line:
 
     def _spell(self, day: int, near: list[Spell]) -> Spell:
         sign = int(self._sign[day])
-        before = float(self._usual[sign][day])
+        # A rise straight after a drop is measured from the level before both.
+        drops = [each for each in near if each.sign < 0 < sign and self._is_recent(each, day)]
+        usual_on = max([day, *(each.usual_on for each in drops)], key=self._usual[sign].item)
+        before = float(self._usual[sign][usual_on])
         away = self._away(sign, slice(day, None), before)
         margin = np.minimum(np.maximum.accumulate(away) / 2, BACK)
         is_back = self._away(-sign, slice(day, None), before) >= -margin
         ends = np.flatnonzero(np.convolve(is_back, np.ones(PAUSE))[: len(away)] == PAUSE)
         last = day + int(np.flatnonzero((away > margin)[: ends[0] if len(ends) else None])[-1])
-        free = [each.last + 1 if each.last < day else each.noticed + 1 for each in near]
+        free = [1 + (e.last if e.last < day and e.sign == sign else e.noticed) for e in near]
         first = self._start(day, before, max([day - WEEK + 1, *free]))
-        return Spell(sign, before, first, day, day, last, len(ends) > 0, bool(self._is_own[day]))
+        return Spell(
+            sign, before, usual_on, first, day, day, last, len(ends) > 0, bool(self._is_own[day])
+        )
 
     def _start(self, day: int, before: float, earliest: int) -> int:
         """Back from the day that stood out, while the line was already on its way."""
@@ -120,7 +133,7 @@ class Line:
         """With the figures of the median day of its first weeks."""
         days = self._days[spell.noticed : min(spell.last + 1, spell.noticed + 2 * WEEK)]
         typical = days.sort("users", "date").row((len(days) - (spell.sign < 0)) // 2, named=True)
-        dates, usual = self._days["date"], self._days["users"][: spell.noticed - LAG + 1].tail(WEEK)
+        dates, usual = self._days["date"], self._days["users"][: spell.usual_on - LAG + 1].tail(WEEK)
         return {
             **{name: typical[name] for name in ("country", "transport", "partial")},
             "date": dates[spell.first],

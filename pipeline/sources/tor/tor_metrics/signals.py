@@ -29,7 +29,7 @@ LICENCE = columns.LICENCE
 
 _BRIDGE_VIEWS = [STAND_INS[f"userstats-bridge-{by}"] for by in ("country", "transport", "combined")]
 _WHOLE_WORLD = 50  # countries in a download that was not made for only some of them
-_FEWER, _TOO_FEW = 0.85, 0.6  # of the usual `frac`
+_FEWER, _TOO_FEW = 0.75, 0.6  # of the usual `frac`
 
 
 def signals(query: Query) -> list[Signal]:
