@@ -29,7 +29,10 @@ def published(data: Path, store: Store) -> Published:
     names = (Path(key).name.removesuffix(manifest.SUFFIX) for key in index.manifest_keys(store))
     theirs = [registry.partition_named(data, name) for name in names if registry.source_of(name)]
     folder, url = shlex.quote(str(data)), shlex.quote(store.url)
-    publish, pull = f"netstrata run --data {folder} --to {url}", f"netstrata pull {url} --data {folder}"
+    publish, pull = (
+        f"netstrata run --data {folder} --to {url}",
+        f"netstrata pull {url} --data {folder}",
+    )
     if not theirs:
         raise NetstrataError(
             f"{store.url} has no dumps, and a site holds only what they do. Publish them first "
@@ -62,4 +65,6 @@ def published(data: Path, store: Store) -> Published:
 
 def _counts(partition: Partition) -> bool:
     """Whether any series rests on its source."""
-    return any(partition.source.name in view.sources for each in all_series() for view in each.views)
+    return any(
+        partition.source.name in view.sources for each in all_series() for view in each.views
+    )

@@ -54,7 +54,9 @@ class Site:
                 self._package = msgspec.json.decode(self._stored.content, type=_Package)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             pass  # somebody else's, which `update` refuses to overwrite
-        self._listed = {each.path: each for each in self._package.resources} if self._package else {}
+        self._listed = (
+            {each.path: each for each in self._package.resources} if self._package else {}
+        )
         self._sizes = store.sizes("series/")
 
     def follows(self, recipe: str) -> bool:
@@ -86,7 +88,9 @@ class Site:
             is_listed = self._listed.get(resource.path) == resource
             return is_listed and self._sizes.get(resource.path) == resource.bytes
         stored = self._store.read(resource.path, _SIZE_LIMIT)
-        return bool(stored and resource.hash == f"sha256:{hashlib.sha256(stored.content).hexdigest()}")
+        return bool(
+            stored and resource.hash == f"sha256:{hashlib.sha256(stored.content).hexdigest()}"
+        )
 
     def _refuse_loss(self, changed: list[str], gone: list[str], draft: Draft) -> None:
         for key in () if self._package else (KEY, *changed):

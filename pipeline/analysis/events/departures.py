@@ -129,6 +129,10 @@ def _with_sign(lines: pl.LazyFrame) -> pl.LazyFrame:
 
     anyhow = stands_out("shift", "step")
     is_crowded = anyhow & (anyhow.sum().over("date", "transport", sign) >= CROWD)
-    return lines.with_columns(is_own=stands_out("own_shift", "own_step"), is_crowded=is_crowded).with_columns(
-        sign=pl.when(pl.col("floor").is_not_null()).then(sign * (pl.col("is_own") | pl.col("is_crowded")))
+    return lines.with_columns(
+        is_own=stands_out("own_shift", "own_step"), is_crowded=is_crowded
+    ).with_columns(
+        sign=pl.when(pl.col("floor").is_not_null()).then(
+            sign * (pl.col("is_own") | pl.col("is_crowded"))
+        )
     )

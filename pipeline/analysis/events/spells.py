@@ -89,7 +89,9 @@ class Line:
         """Whether a day stands out only because the days of an opposite event had become usual."""
         if not self._is_recent(spell, day):
             return False
-        rose_with_crowd = spell.sign > 0 and self._is_crowded[spell.noticed : spell.latest + 1].any()
+        rose_with_crowd = (
+            spell.sign > 0 and self._is_crowded[spell.noticed : spell.latest + 1].any()
+        )
         if rose_with_crowd and self._is_leap(day) and not self._is_crowded[day]:
             return False  # the others are still up
         past_old_level = self._away(-spell.sign, day, self._usual[-spell.sign][spell.usual_on])
@@ -133,7 +135,10 @@ class Line:
         """With the figures of the median day of its first weeks."""
         days = self._days[spell.noticed : min(spell.last + 1, spell.noticed + 2 * WEEK)]
         typical = days.sort("users", "date").row((len(days) - (spell.sign < 0)) // 2, named=True)
-        dates, usual = self._days["date"], self._days["users"][: spell.usual_on - LAG + 1].tail(WEEK)
+        dates, usual = (
+            self._days["date"],
+            self._days["users"][: spell.usual_on - LAG + 1].tail(WEEK),
+        )
         return {
             **{name: typical[name] for name in ("country", "transport", "partial")},
             "date": dates[spell.first],

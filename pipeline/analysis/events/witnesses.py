@@ -76,7 +76,7 @@ def _reading(signs: list[tuple[str, int]]) -> str | None:
     if direct == around == {-1}:
         return "outage"
     is_drop = signs[0][1] < 0
-    return "block" if (-1 in direct and 1 in around) or (is_drop and 1 in probes) else None
+    return "block" if (-1 in direct and 1 in around) or (is_drop and 1 in around | probes) else None
 
 
 def _between(days: pl.DataFrame, first: date, last: date) -> pl.DataFrame:

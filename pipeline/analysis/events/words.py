@@ -18,7 +18,7 @@ def headline(event: Row) -> str:
 def subject(event: Row) -> str:
     many = event["countries"] and f"{len(event['countries'].split())} countries"
     transport = event["transport"]
-    way = f" over {transport}" if transport and transport not in event["signal"] else ""
+    way = f" via {transport}" if transport and transport not in event["signal"] else ""
     return f"{many or event['country'] or 'worldwide'}: {event['signal']}{way}"
 
 
