@@ -9,8 +9,7 @@ from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import UsageError
 from netstrata.pipeline.export.datasets import datasets
 from netstrata.pipeline.export.foreign import foreign_datasets
-from netstrata.pipeline.export.targets import Written, open_target
-from netstrata.pipeline.sources.rdns.exports import implied_names
+from netstrata.pipeline.export.targets import Written, implied_names, open_target
 from netstrata.tasks.queries import make_query
 
 

@@ -63,10 +63,12 @@ def value(connection: sqlite3.Connection, query: str, *parameters: object) -> An
 
 
 @contextmanager
-def transaction(connection: sqlite3.Connection, other: Path | None = None) -> Iterator[None]:
-    """With the database `other` attached under that name. Closing after an error rolls back."""
+def transaction(connection: sqlite3.Connection, other: Path | str | None = None) -> Iterator[None]:
+    """With `other`, a file or a URI, attached by that name. Closing after an error rolls back."""
     if other:
-        connection.execute("ATTACH ? AS other", (str(other.absolute()),))
+        connection.execute(
+            "ATTACH ? AS other", (str(other.absolute()) if isinstance(other, Path) else other,)
+        )
     connection.execute("BEGIN IMMEDIATE")
     yield
     connection.execute("COMMIT")

@@ -9,9 +9,10 @@ import polars as pl
 from netstrata.pipeline.analysis.series.definitions import all_series, find_series, series_named
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
+from netstrata.pipeline.export.choosing import tables_of
+from netstrata.pipeline.export.exports import Exports
+from netstrata.pipeline.export.tables import Tables
 from netstrata.pipeline.sources import registry
-from netstrata.pipeline.sources.rdns.exports import RANGE_INDEXES, tables_of
-from netstrata.pipeline.sources.rdns.lookup.scans import RDNS
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,15 @@ class Dataset:
     key: tuple[str, ...] = ()
     owners: Callable[[], Iterator[pl.DataFrame]] | None = None  # its keys, also those with no row
     postgres_indexes: tuple[str, ...] = ()  # SQL, with {} for the table
-
-    @property
-    def licence(self) -> str | None:
-        return next(filter(None, (registry.source_named(n).licence for n in self.sources)), None)
+    licence: str | None = None
 
 
 def of_series(name: str, query: Query) -> Dataset:
     series = series_named(name)
     key = series.replacement_key(query)
-    return Dataset(series.name, series.sources, partial(series.rows, query), 2, key)
+    return Dataset(
+        series.name, series.sources, partial(series.rows, query), 2, key, licence=series.licence
+    )
 
 
 def datasets(names: Sequence[str], query: Query, source: str = "") -> list[Dataset]:
@@ -43,10 +43,8 @@ def datasets(names: Sequence[str], query: Query, source: str = "") -> list[Datas
     if names and len(series) == len(set(names)):
         return chosen
     if query.filters:
-        raise UsageError(
-            "A table is exported whole. --bridges, --country, --transport, --test and "
-            "--by-instance apply to series."
-        )
+        flags = ", ".join(f"--{name}" for name in query.filters)
+        raise UsageError(f"A table is exported whole, and {flags} can choose a series' rows only.")
     tables = _tables(query, source)
     wanted = [_full_name(name, list(tables)) for name in names if name not in series]
     for name in wanted or tables:
@@ -60,18 +58,23 @@ def _tables(query: Query, source: str) -> dict[str, Dataset]:
     if not (held := [each for name in sources for each in tables_of(query, name).items()]):
         raise NetstrataError(catalog.lacks((sources or [registry.SOURCES[0].name])[0], query.days))
     return {
-        (name := f"{prefix}.{table}"): Dataset(
-            name,
-            (tables.source.name,),
-            partial(tables.rows, table),
-            # Ranges left from another scan would overlap the new ones.
-            key=() if tables.source is RDNS else tables.key(table),
-            owners=tables.unit_ids if tables.is_part(table) else None,
-            postgres_indexes=RANGE_INDEXES.get((tables.source.name, table), ()),
-        )
+        (name := f"{prefix}.{table}"): _of_table(name, tables, table)
         for prefix, tables in held
-        for table in tables.names
+        for table in tables.types
     }
+
+
+def _of_table(name: str, tables: Tables, table: str) -> Dataset:
+    exports = Exports.of(tables.source)
+    return Dataset(
+        name,
+        (tables.source.name,),
+        partial(tables.rows, table),
+        key=() if exports.are_snapshots else tables.key(table),
+        owners=tables.unit_ids if tables.is_part(table) else None,
+        postgres_indexes=exports.postgres_indexes.get(table, ()),
+        licence=tables.source.licence,
+    )
 
 
 def _full_name(name: str, tables: list[str]) -> str:

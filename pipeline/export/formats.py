@@ -1,6 +1,5 @@
 """A dataset as CSV, JSON or Parquet. Each writer returns the number of rows."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -9,7 +8,8 @@ import polars as pl
 from netstrata.pipeline.core import files
 from netstrata.pipeline.core.spreadsheets import FORMULA_START
 from netstrata.pipeline.export.datasets import Dataset
-from netstrata.pipeline.sources.rdns.mmdb import write_mmdb
+from netstrata.pipeline.export.exports import Exports, Format
+from netstrata.pipeline.sources import registry
 
 
 def write_csv(dataset: Dataset, file: IO[bytes]) -> int:
@@ -52,8 +52,9 @@ def _with_hex(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.Binary).bin.encode("hex").str.to_uppercase())
 
 
-FORMATS: dict[str, Callable[[Dataset, IO[bytes]], int]] = {
-    "parquet": write_parquet,
-    "csv": write_csv,
-    "mmdb": write_mmdb,
-}
+def all_formats() -> dict[str, Format]:
+    """By the suffix of their files."""
+    formats = {"parquet": Format(write_parquet), "csv": Format(write_csv)}
+    for source in registry.SOURCES:
+        formats |= Exports.of(source).formats
+    return formats

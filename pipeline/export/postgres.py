@@ -1,13 +1,16 @@
 """Datasets into PostgreSQL, by COPY. Loading one again replaces its rows and repeats none."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import polars as pl
 
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
 from netstrata.pipeline.export.datasets import Dataset
+from netstrata.pipeline.export.tables import Frames
 from netstrata.pipeline.export.targets import Written
 
 try:
@@ -18,7 +21,7 @@ except ImportError as error:
     raise NetstrataError("Exporting to PostgreSQL needs netstrata's `postgres` extra.") from error
 
 _MARK = "Made by netstrata."
-_TIMES = {"begin", "end", "published", "start_time", "measurement_start_time"}
+_TIMES = re.compile(r"begin|end|published|\w+_(time|after|until)")
 _TYPES: dict[object, str] = {
     pl.Boolean: "boolean",
     pl.Binary: "bytea",
@@ -28,6 +31,7 @@ _TYPES: dict[object, str] = {
     pl.Categorical: "text",
 }
 _NAME_LIMIT = 63
+_NUL_SIGN = "\N{SYMBOL FOR NULL}"
 
 
 class Postgres:
@@ -47,13 +51,19 @@ class Postgres:
         name = re.sub(r"[.-]", "_", dataset.name)
         if len(name.encode()) > _NAME_LIMIT:
             raise NetstrataError(f"{name} is over the {_NAME_LIMIT} bytes of a name in PostgreSQL.")
+        changed: set[str] = set()
+        dataset = replace(dataset, rows=partial(_without_nul, dataset.rows, changed))
         try:
             with psycopg.connect(self._url, client_encoding="utf8") as connection:
                 rows = self._load(connection.cursor(), dataset, name)
         except psycopg.Error as error:
             cause = (error.diag.message_primary or str(error)).strip().splitlines()[0]
             raise NetstrataError(f"{self._url}: {name} is as it was: {cause}") from error
-        return Written.of(dataset, f"table {name}", rows)
+        remarks = (
+            f"PostgreSQL's text cannot hold NUL, so {name}.{column} has {_NUL_SIGN} in its place."
+            for column in sorted(changed)
+        )
+        return Written.of(dataset, f"table {name}", rows, *remarks)
 
     def _load(self, cursor: psycopg.Cursor, dataset: Dataset, name: str) -> int:
         frames, table = dataset.rows(), Identifier(name)
@@ -89,22 +99,34 @@ class Postgres:
         ).fetchall()
         if found and not str(found[0][1]).startswith(_MARK):
             raise NetstrataError(f"{self._url} has a table {name} that netstrata did not make.")
-        if [column for column, _ in found] == list(types):
+        columns = [SQL("{} {}").format(Identifier(n), SQL(kind)) for n, kind in types.items()]
+        if found and [column for column, _ in found] == list(types)[: len(found)]:
+            for column in columns[len(found) :]:  # a later version's, unknown for earlier rows
+                cursor.execute(SQL("ALTER TABLE {} ADD {}").format(table, column))
             if self._replace or is_whole:
                 cursor.execute(SQL("TRUNCATE {}").format(table))
             return False
         if found and not self._replace:
             raise NetstrataError(f"{name} has other columns. Make it anew with --replace.")
-        columns = (SQL("{} {}").format(Identifier(n), SQL(kind)) for n, kind in types.items())
         cursor.execute(SQL("DROP TABLE IF EXISTS {}").format(table))
         cursor.execute(SQL("CREATE TABLE {} ({})").format(table, SQL(", ").join(columns)))
         return True
 
 
+def _without_nul(rows: Callable[[], Frames], changed: set[str]) -> Frames:
+    for frame in rows():
+        has_nul = frame.select(pl.col(pl.String).str.contains("\0", literal=True).any())
+        names = [column.name for column in has_nul if column.any()]
+        changed.update(names)
+        yield frame.with_columns(
+            frame[n].str.replace_all("\0", _NUL_SIGN, literal=True) for n in names
+        )
+
+
 def _types(frame: pl.DataFrame, dataset: Dataset) -> dict[str, str]:
     return {
         name: "timestamp"
-        if kind == pl.String and name in _TIMES and dataset.sources
+        if kind == pl.String and _TIMES.fullmatch(name) and dataset.sources
         else _TYPES.get(kind.base_type(), "bigint")
         for name, kind in frame.schema.items()
     }

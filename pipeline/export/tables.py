@@ -1,99 +1,164 @@
-"""A table's rows from many databases, with what several of them hold given once."""
+"""A table's rows from many databases, as merging them would leave it, but without merging them."""
 
-from collections.abc import Iterator
-from functools import cached_property
+import shutil
+import sqlite3
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache, partial
+from pathlib import Path
 
 import polars as pl
 
 from netstrata.pipeline.analysis.series import frames
 from netstrata.pipeline.analysis.series.catalog import Database
-from netstrata.pipeline.analysis.series.days import Days
-from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.repeats import losers
-from netstrata.pipeline.core.errors import UsageError, explained
+from netstrata.pipeline.core.errors import explained
+from netstrata.pipeline.core.threads import in_order
 from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.references import declared_links
 from netstrata.pipeline.database.sqlite import quoted
+
+THREADS = 2  # that read databases at once. Each holds some 100 MB
+
+Frames = Iterator[pl.DataFrame]  # at least one, all of one schema
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of a table's rows."""
+
+    databases: list[Database]  # all that they depend on
+    rows: Callable[[], Frames]
 
 
 class Tables:
     def __init__(self, databases: list[Database]) -> None:
-        self._databases, self.source = databases, databases[0].source
-        with explained(databases[0].path), sqlite.reading(databases[0].path) as connection:
-            self._keys = {table.name: table.primary_key for table in sqlite.tables(connection)}
-            self.names = list(self._keys)
-            units = self.source.rules.units
-            self._links = {units: "id", **sqlite.parts_of(connection, units)}
+        self._given, self.source = databases, databases[0].source
+        self._units = self.source.rules.units
+        with closing(sqlite3.connect(":memory:")) as model:
+            self.source.create_tables(model)
+            tables = sqlite.tables(model)
+            self._keys = {table.name: table.primary_key for table in tables}
+            self._links = {self._units: "id", **sqlite.parts_of(model, self._units)}
+            self._referred = {link.parent for link in declared_links(model, tables, "main")}
             columns = "SELECT name, type FROM pragma_table_info(?)"
-            self._types = {name: dict(connection.execute(columns, (name,))) for name in self.names}
+            self.types = {name: dict(model.execute(columns, (name,))) for name in self._keys}
+        self._merged = cache(self._merge)
 
-    @classmethod
-    def of(cls, query: Query, source: str) -> "Tables | None":
-        """Those of the partitions that the query's range names."""
-        databases = query.catalog.of(source)
-        if days := query.days:
-            asked = {
-                each: [_is_within(held.period, days) for held in each.holdings]
-                for each in databases
-            }
-            databases = [each for each in databases if any(asked[each])]
-            for merged in (each.path for each in databases if not all(asked[each])):
-                raise UsageError(
-                    f"{merged} also holds other months or days, and a table is exported whole. "
-                    "Leave out the range."
+    def rows(self, table: str) -> Frames:
+        return (batch for piece in self.pieces(table) for batch in piece.rows())
+
+    def pieces(
+        self, table: str, is_known: Callable[[Piece], bool] = lambda _: False
+    ) -> list[Piece]:
+        """One for each database, where that can be. `is_known` saves checking so a second time."""
+        if len(self._given) > 1 and self._units:
+            if table not in self._links and table not in self._referred:
+                return [Piece(self._given, lambda: self._stored(self._merged(table), table))]
+            each_alone = [
+                Piece(
+                    [each, *(self._given[n] for n in self._near(at))], partial(self._own, at, table)
                 )
-        query.catalog.require_present(databases)
-        return cls(databases) if databases else None
-
-    def rows(self, table: str) -> Iterator[pl.DataFrame]:
-        for index, database in enumerate(self._databases):
-            if link := self._links.get(table):
-                unwanted = [self._losers[index].rename({"id": link})]
-            else:
-                earlier = (each for each in self._databases[:index] if each.days & database.days)
-                unwanted = [pl.concat(self._stored(each, table)) for each in earlier]
-            for batch in self._stored(database, table):
-                for rows in unwanted:
-                    batch = batch.join(
-                        rows, rows.columns, "anti", nulls_equal=True, maintain_order="left"
-                    )
-                yield batch
+                for at, each in enumerate(self._given)
+            ]
+            if all(map(is_known, each_alone)) or self._losers is not None:
+                return each_alone
+        return [Piece(self._given, lambda: self._stored(self._merged(None), table))]
 
     def key(self, table: str) -> tuple[str, ...]:
         return (self._links[table],) if table in self._links else self._keys[table]
 
     def is_part(self, table: str) -> bool:
-        return table in self._links and table != self.source.rules.units
+        return table in self._links and table != self._units
 
-    def unit_ids(self) -> Iterator[pl.DataFrame]:
-        return (self._ids(index).select("id") for index in range(len(self._databases)))
+    def unit_ids(self) -> Frames:
+        return (self._ids(index) for index in range(len(self._given)))
 
-    def _stored(self, database: Database, table: str) -> Iterator[pl.DataFrame]:
-        return frames.batches(database.path, f"SELECT * FROM {quoted(table)}", self._types[table])
+    def _near(self, index: int) -> list[int]:
+        days = self._given[index].days
+        return [at for at, each in enumerate(self._given) if at != index and each.days & days]
+
+    def _own(self, index: int, table: str) -> Frames:
+        """The rows of one database that no other's copy stands in for."""
+        if link := self._links.get(table):
+            assert self._losers is not None
+            unwanted = [self._losers[index].rename({"id": link})]
+        else:
+            earlier = (self._databases[at].path for at in self._near(index) if at < index)
+            keys = list(self._keys[table])
+            unwanted = [pl.concat(self._stored(each, table)).select(keys) for each in earlier]
+        for batch in self._stored(self._databases[index].path, table):
+            for rows in filter(len, unwanted):
+                batch = batch.join(rows, rows.columns, "anti", maintain_order="left")
+            yield batch
+
+    def _stored(self, path: Path, table: str) -> Frames:
+        columns = ", ".join(map(quoted, self.types[table]))
+        return frames.batches(path, f"SELECT {columns} FROM {quoted(table)}", self.types[table])
 
     @cached_property
-    def _losers(self) -> list[pl.DataFrame]:
-        """For each database, the ids of the units whose copy in another one counts."""
-        found = []
-        for index, database in enumerate(self._databases):
-            ours = self._ids(index)
-            shared = [
-                self._ids(other).join(ours, on="id", how="semi")
-                for other, each in enumerate(self._databases)
-                if other != index and each.days & database.days
-            ]
-            lost = losers(pl.concat([ours, *shared]), self._databases)
-            found.append(lost.filter(database=index).select("id"))
-        return found
+    def _losers(self) -> list[pl.DataFrame] | None:
+        """For each database, the ids of the units whose copy in another one counts.
+
+        None where one id stands for different units, which only merging sets right.
+        """
+        ids, databases = lru_cache(4)(self._ids), self._databases
+
+        def compare(pair: tuple[int, int]) -> tuple[int, pl.DataFrame]:
+            shared = ids(pair[0]).join(ids(pair[1]), "id", "semi")
+            copies = pl.concat(shared.with_columns(database=pl.lit(n, pl.Int32)) for n in pair)
+            return len(shared), losers(copies, databases)
+
+        pairs = [(a, b) for a in range(len(databases)) for b in self._near(a) if a < b]
+        lost = [pl.DataFrame(schema={"database": pl.Int32, "id": pl.Int64})]
+        for shared, some in in_order(compare, pairs, most=THREADS):
+            if len(some) < shared:
+                return None
+            lost.append(some)
+        return [pl.concat(lost).filter(database=at).select("id") for at in range(len(databases))]
 
     def _ids(self, index: int) -> pl.DataFrame:
-        sql = f"SELECT id FROM {quoted(self.source.rules.units)}"
-        ids = frames.read(self._databases[index].path, sql, {"id": pl.Int64})
-        return ids.with_columns(database=pl.lit(index, pl.Int32))
+        sql = f"SELECT id FROM {quoted(self._units)}"
+        return frames.read(self._databases[index].path, sql, {"id": pl.Int64})
 
+    def _merge(self, table: str | None) -> Path:
+        """A database with all their rows, or with those of a table that stands alone."""
+        if len(self._given) == 1:
+            return self._databases[0].path
+        path = self._scratch / f"merged-{table or ''}"
+        with explained(path), sqlite.writing(path) as connection:
+            self.source.create_tables(connection)
+            for each in self._databases:
+                with sqlite.transaction(connection, other=sqlite.read_only_uri(each.path)):
+                    if table:
+                        name = quoted(table)
+                        connection.execute(
+                            f"INSERT OR IGNORE INTO {name} SELECT * FROM other.{name}"
+                        )
+                    else:
+                        self.source.add_rows(connection)
+            sqlite.run(connection, self.source.rules.tidy)
+        return path
 
-def _is_within(period: str, days: Days) -> bool:
-    if not (whole := Days.parse("", period) if period[0].isdigit() else None):
-        return False
-    if (shared := whole & days) and shared != whole:
-        raise UsageError("Tables are exported by whole partitions. Use --months.")
-    return bool(shared)
+    @cached_property
+    def _databases(self) -> list[Database]:
+        return [self._in_current_format(each, at) for at, each in enumerate(self._given)]
+
+    def _in_current_format(self, database: Database, index: int) -> Database:
+        with explained(database.path):
+            with sqlite.reading(database.path) as connection:
+                if sqlite.value(connection, "PRAGMA user_version") == self.source.format:
+                    return database
+            shutil.copyfile(database.path, copy := self._scratch / str(index))
+            with sqlite.writing(copy) as connection:
+                self.source.migrate(connection)
+        return replace(database, path=copy)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        folder = tempfile.mkdtemp(prefix="netstrata-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)

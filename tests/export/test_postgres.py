@@ -98,7 +98,8 @@ def test_a_database_of_any_schema_and_a_failure_that_changes_nothing(cli, postgr
         [(1, "x", 1, b"", ""), (2, "5", 1.5, None, None)],
     )
     cli(*export)
-    query(Path("posts.db"), """UPDATE "my ""posts"" %s" SET e = char(97, 0, 98)""")
+    ask(postgres, """ALTER TABLE "my ""posts"" %s" ADD CHECK (e != 'no')""")
+    query(Path("posts.db"), """UPDATE "my ""posts"" %s" SET e = 'no' """)
     assert "is as it was" in cli(*export, "--replace", status=1).stderr
     assert ask(postgres, 'SELECT * FROM "my ""posts"" %s" ORDER BY 1') == rows
 
@@ -122,3 +123,15 @@ def test_a_scan_replaces_the_one_before_and_is_searched_by_its_index(cli, postgr
     search = "SELECT * FROM rdns_ip_ranges WHERE start <= '0.0.1.2'::inet - '0.0.0.0' ORDER BY start DESC LIMIT 1"
     assert ask(postgres, search) == [("new", 257, 257)]
     assert "Index Only Scan" in str(ask(postgres, f"EXPLAIN {search}"))
+
+
+def test_nul_and_a_new_column_stop_no_export(cli, postgres):
+    with sqlite3.connect("app.db") as app:
+        app.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, text)")
+        app.execute("INSERT INTO t VALUES (1, ?)", ("a\0b",))
+    export = ("export", "--data", "app.db", "--to", postgres)
+    assert "t.text has ␀ in its place" in cli(*export).stderr
+    app.executescript("ALTER TABLE t ADD n INTEGER; UPDATE t SET id = 2, text = 'c', n = 3")
+    app.close()
+    cli(*export)
+    assert ask(postgres, "SELECT * FROM t ORDER BY 1") == [(1, "a␀b", None), (2, "c", 3)]

@@ -42,6 +42,8 @@ def export(names: tuple[str, ...], as_json: bool, **choice: Any) -> None:
     else:
         rows = [(f"{each.rows:,}", each.place) for each in written]
         output.print_table(("rows", "written to"), rows, right=["rows"])
+    for remark in (remark for each in written for remark in each.remarks):
+        output.say(remark)
     for licence in sorted({each.licence for each in written if each.licence}):
         output.say(f"The data's licence: {licence}.")
     if query:

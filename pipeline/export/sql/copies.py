@@ -1,0 +1,51 @@
+"""Parquet copies of tables, kept for as long as the databases that they come from are unchanged."""
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from netstrata.pipeline.core import files
+from netstrata.pipeline.core.errors import explained
+from netstrata.pipeline.export.sql.names import Stored
+from netstrata.pipeline.export.tables import THREADS, Frames, Piece
+from netstrata.pipeline.version import VERSION
+
+
+def copies_of(stored: Stored, folder: Path) -> list[Path]:
+    """Folders that together have the table's rows. Those that are not there yet are made."""
+
+    def path(piece: Piece) -> Path:
+        states = [VERSION, stored.tables.source.format, *(each.stamp for each in piece.databases)]
+        names = [each.path.name for each in piece.databases]
+        return folder / f"{stored.table}.{_short_hash(names)}.{_short_hash(states)}"
+
+    def make(piece: Piece) -> Path:
+        target = path(piece)
+        place = target.name.rsplit(".", 1)[0]
+        if not target.exists():
+            with explained(folder), files.locked(folder, place):
+                files.remove_drafts(folder, place)
+                for outdated in set(folder.glob(f"{place}.*")) - {target}:
+                    files.remove(outdated)
+                if not target.exists():
+                    with files.replacing(target) as draft:
+                        write_copy(piece.rows(), draft)
+        return target
+
+    pieces = stored.tables.pieces(stored.table, lambda piece: path(piece).exists())
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(make, pieces))
+
+
+def write_copy(rows: Frames, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for number, frame in enumerate(rows):
+        with (folder / f"{number:06}.parquet").open("wb") as file:
+            frame.write_parquet(file, compression="lz4", statistics=False)
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _short_hash(thing: object) -> str:
+    return hashlib.sha256(os.fsencode(repr(thing))).hexdigest()[:16]

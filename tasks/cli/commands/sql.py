@@ -1,0 +1,37 @@
+"""`netstrata sql`."""
+
+import sys
+from typing import Any
+
+import click
+
+from netstrata.tasks.cli import filters, options
+
+
+@click.command(cls=filters.WithFilters)
+@click.argument("query")
+@click.option("--source", default="", metavar="NAME", help="Whose tables the plain names mean.")
+@filters.choice
+@options.as_json
+def sql(query: str, source: str, as_json: bool, **choice: Any) -> None:
+    """Answer a query over all partitions and series, as CSV.
+
+    What several months hold counts once. QUERY is one SELECT in DuckDB's dialect, or - to read it
+    from standard input.
+
+    \b
+    netstrata sql "SHOW TABLES"
+    netstrata sql "SELECT type, sum(bytes) FROM bridge_extra_infos.bw_history GROUP BY type"
+    netstrata sql "SELECT * FROM series.proxy_country WHERE country = 'de'" --months 2022-10
+    """
+    from netstrata.pipeline.export.datasets import Dataset
+    from netstrata.pipeline.export.formats import write_csv, write_json
+    from netstrata.pipeline.export.sql.engine import answer
+    from netstrata.tasks.queries import make_query
+
+    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query
+    chosen = make_query(**choice)
+    result = Dataset("result", (), lambda: answer(text, chosen, source, as_text=True))
+    (write_json if as_json else write_csv)(result, sys.stdout.buffer)
+    sys.stdout.flush()
+    filters.conclude(chosen)
