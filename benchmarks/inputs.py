@@ -9,22 +9,27 @@ from pathlib import Path
 from benchmarks.harness import WORK
 from netstrata.pipeline.core.files import replacing
 from netstrata.pipeline.core.times import month_range
-from netstrata.pipeline.demo import descriptors, windows, write_tar
+from netstrata.pipeline.demo.archives import write_tar
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
+from netstrata.pipeline.sources.tor.snowflakes.demo import windows
 
 BRIDGES = 2476  # 2,500 instances with Snowflake's 24
+RELAYS = 6700
 YEAR = month_range("2022-01..2022-12")
 
 # One block with the dictionary of `xz -9`, as at CollecTor, from a quicker search for matches.
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 3, "dict_size": 64 << 20}]
 
 
-def archive(name: str, members: Iterable[tuple[str, bytes]]) -> Path:
+def archive(name: str, members: Iterable[tuple[str, bytes]], repeats_soon: bool = False) -> Path:
+    """Where each member repeats the one before, a dictionary that holds two of them does."""
+    filters = [_FILTERS[0] | {"dict_size": 8 << 20}] if repeats_soon else _FILTERS
     path = WORK / name
     if not path.exists():
         print(f"Generating {name} ...", file=sys.stderr)
         with (
             replacing(path) as draft,
-            lzma.open(draft, "wb", filters=_FILTERS)
+            lzma.open(draft, "wb", filters=filters)
             if path.suffix == ".xz"
             else draft.open("wb") as file,
         ):

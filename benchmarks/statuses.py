@@ -1,26 +1,26 @@
-"""A full month of bridge statuses, against `xz -dc` and `grep -c Running`."""
+"""A full month of bridge statuses and one of consensuses, against `xz -dc | grep -c Running`."""
 
-import lzma
 from pathlib import Path
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
-from benchmarks.inputs import BRIDGES
-from netstrata.pipeline.core.files import replacing
-from netstrata.pipeline.demo import statuses, write_tar
+from benchmarks.inputs import BRIDGES, RELAYS, archive
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
+from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
 
 
-def full_month() -> Path:
-    path = WORK / "bridge-statuses-2022-10.tar.xz"
-    if not path.exists():  # a status repeats the one before, so a small dictionary does
-        with replacing(path) as draft, lzma.open(draft, "wb", preset=2) as file:
-            write_tar(file, statuses("2022-10", BRIDGES))
-    return path
+def full_months() -> dict[str, Path]:
+    return {
+        name: archive(f"{name}-2022-10.tar.xz", members, repeats_soon=True)
+        for name, members in (
+            ("bridge-statuses", statuses("2022-10", BRIDGES)),
+            ("consensuses", consensuses("2022-10", RELAYS)),
+        )
+    }
 
 
 def main() -> None:
-    archive = full_month()
-    baseline = timed(f"{shell('xz', '-dc', archive)} | grep -ac Running | cat")
-    show("xz -dc | grep -c Running (baseline)", baseline)
-    show("xz -dc", timed(shell("xz", "-dc", archive)), baseline)
-    build = shell("netstrata", "build", archive, "--data", WORK / "scratch")
-    show("netstrata build", timed(build, scratch), baseline)
+    for name, path in full_months().items():
+        baseline = timed(f"{shell('xz', '-dc', path)} | grep -ac Running | cat")
+        show(f"{name}: xz -dc | grep (baseline)", baseline)
+        build = shell("netstrata", "build", path, "--data", WORK / "scratch")
+        show(f"{name}: netstrata build", timed(build, scratch), baseline)

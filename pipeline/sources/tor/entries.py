@@ -84,8 +84,8 @@ class EntryScanner(Scanner):
 
         if not (found := find_entries(buffer, start, end)):
             return None
-        starts, ends, last = found
-        header = buffer[start : starts[0]].decode("latin-1")
+        first, entries, last = found
+        header = buffer[start:first].decode("latin-1")
         footer = buffer[last:end].decode("latin-1")
         header = header[annotation.end() :] if (annotation := _ANNOTATION.match(header)) else header
         frame = header + footer
@@ -97,9 +97,9 @@ class EntryScanner(Scanner):
             or _ENTRY_START.search(frame)
         ):
             return None
-        document, usual = Document({}, [], [], []), self._usual
+        document = Document({}, [], [], [])
         try:
-            document.entries.extend([usual[buffer[a:b]] for a, b in zip(starts, ends, strict=True)])
+            document.entries.extend(map(self._usual.__getitem__, entries))
         except _Unusual:
             return None
         self._read_frame(header, footer, 0, document)

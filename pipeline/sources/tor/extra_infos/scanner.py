@@ -5,20 +5,29 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from netstrata.pipeline.core.manifest import InputReport
-from netstrata.pipeline.core.times import DAY, from_text
+from netstrata.pipeline.core.times import DAY
 from netstrata.pipeline.partitions.containers import Members
 from netstrata.pipeline.sources.tor import bridges
 from netstrata.pipeline.sources.tor.extra_infos import ids, samples
 from netstrata.pipeline.sources.tor.extra_infos.dialect import Dialect
-from netstrata.pipeline.sources.tor.extra_infos.frame import Frame, Framer
+from netstrata.pipeline.sources.tor.extra_infos.frame import (
+    MIDNIGHTS,
+    MINUTES,
+    SECONDS,
+    Frame,
+    Framer,
+    may_hide_another,
+)
 from netstrata.pipeline.sources.tor.extra_infos.layout import STAND_INS, Layout, layout_of
 from netstrata.pipeline.sources.tor.extra_infos.statements import (
     SET_ASIDE,
     Kind,
     Statement,
     read_line,
+    usual_history,
 )
 from netstrata.pipeline.sources.tor.lines import Fault, Unreadable, seconds
 from netstrata.pipeline.sources.tor.records import is_verbatim
@@ -52,12 +61,12 @@ class _Body(msgspec.Struct, array_like=True, gc=False):
 
 
 class _Instance:
-    """What one tor process has stated. Texts are known by their 64-bit keyed hash, not kept."""
+    """What one tor process has stated. Texts are known by their 64-bit hash, not kept."""
 
     __slots__ = ("bodies", "hash", "is_wanted", "layout", "name", "places", "seen", "statements")
 
-    def __init__(self, name: str, selection: str) -> None:
-        nickname, fingerprint = name[:-41], name[-40:].upper()
+    def __init__(self, name: bytes, selection: str) -> None:
+        nickname, fingerprint = name[:-41].decode(), name[-40:].decode().upper()
         self.name = ids.instance_name(nickname, fingerprint)
         self.hash = ids.instance_hash(nickname, fingerprint)
         self.is_wanted = bridges.matches(selection, fingerprint, nickname)
@@ -74,7 +83,7 @@ class DescriptorScanner(Scanner):
         self._dialect, self._selection = dialect, selection
         self._framer = Framer(dialect)
         self._sampler = samples.Sampler(dialect.keywords)
-        self._instances: dict[str, _Instance] = {}
+        self._instances: dict[bytes, _Instance] = {}
         self._remarkable: list[_Body] = []  # not yet counted
         self._held = 0
 
@@ -88,13 +97,14 @@ class DescriptorScanner(Scanner):
     def _read(self, record: str, frame: Frame) -> Sequence[Fault] | None:
         """None where the record needs tidying first."""
         name, time, text, start = frame
-        instance = self._instances.get(name) or self._new_instance(name)
+        instance = self._instances.get(name.encode()) or self._new_instance(name.encode())
         if not instance.is_wanted:
             self.skipped_records["other_bridges"] += 1
             return ()
         if not _EARLIEST <= (published := seconds(time)) <= _LATEST:
             raise Unreadable("published: the time lies outside the years 2005 to 2072")
-        if not (body := self._body(instance, text, published, is_tidied=not start)):
+        key = xxh3_64_intdigest(text.encode("latin-1"))
+        if not (body := self._body(instance, key, text, published, is_tidied=not start)):
             return None
         body.count += 1
         body.published = max(published, body.published)
@@ -105,54 +115,51 @@ class DescriptorScanner(Scanner):
 
     def read_usual(self, members: Members) -> list[int]:
         # `read`, less every call and copy that a repeated body can do without.
-        text, left = members.buffer.decode("latin-1"), []
-        match_head, match_tail = self._framer.annotated_head.match, self._framer.tail.fullmatch
-        tail_start, tail_length = self._dialect.tail_start, self._dialect.tail_length
+        buffer, view, left = members.buffer, memoryview(members.buffer), []
+        match_head, match_tail = self._framer.member_head.match, self._framer.member_tail.fullmatch
+        tail_start, tail_length = self._dialect.tail_start.encode(), self._dialect.tail_length
         instances, sampler, current = self._instances, self._sampler, self.input
         for number, (start, end) in enumerate(zip(members.starts, members.ends, strict=True)):
-            head = match_head(text, start, end)
+            head = match_head(buffer, start, end)
             at = head.end() if head else end
-            stop = text.find(tail_start, end - tail_length if at + tail_length < end else at, end)
-            if not head or stop < 0 or not match_tail(text, stop, end):
+            stop = buffer.find(tail_start, end - tail_length if at + tail_length < end else at, end)
+            if not head or stop < 0 or not match_tail(buffer, stop, end):
                 left.append(number)
                 continue
-            name, time = head.groups()
-            instance, lines = instances.get(name) or self._new_instance(name), text[at:stop]
+            name, day, minute, second = head.groups()
+            instance = instances.get(name) or self._new_instance(name)
             if not instance.is_wanted:
-                if "@" in lines or "extra-info" in lines or not is_verbatim(lines):
+                if may_hide_another(buffer[at:stop]):
                     left.append(number)
                 else:
                     self.skipped_records["other_bridges"] += 1
                 continue
-            try:
-                published = from_text(time)
-            except ValueError:
-                published = 0
-            body = instance.bodies.get(hash(lines))
+            published = MIDNIGHTS[day] + MINUTES[minute] + SECONDS[second]
+            body = instance.bodies.get(key := xxh3_64_intdigest(view[at:stop]))
             if not (body and body.input == current and _EARLIEST <= published <= body.fresh_until):
-                is_plain = _EARLIEST <= published <= _LATEST and is_verbatim(lines)
-                body = self._body(instance, lines, published, is_tidied=False) if is_plain else None
+                text, body = buffer[at:stop].decode("latin-1"), None
+                if _EARLIEST <= published <= _LATEST and is_verbatim(text):
+                    body = self._body(instance, key, text, published, is_tidied=False)
             if not body or (body.remarks and body.remarks.faults):
                 left.append(number)
                 continue
             body.count += 1
             if published > body.published:
                 body.published = published
-            if (draw := crc32(time.encode(), instance.hash)) <= sampler.highest:
-                sampler.offer(draw, text[start:end])
+            if (draw := crc32(buffer[at - 20 : at - 1], instance.hash)) <= sampler.highest:
+                sampler.offer(draw, buffer[start:end].decode("latin-1"))
         return left
 
-    def _new_instance(self, name: str) -> _Instance:
+    def _new_instance(self, name: bytes) -> _Instance:
         self._instances[name] = instance = _Instance(name, self._selection)
         self._held += 4 * _BYTES_PER_ENTRY
         self.is_full = self._held > MEMORY_LIMIT
         return instance
 
     def _body(
-        self, instance: _Instance, text: str, published: int, is_tidied: bool
+        self, instance: _Instance, key: int, text: str, published: int, is_tidied: bool
     ) -> _Body | None:
         """The one that a descriptor of the current input counts towards."""
-        key = hash(text)
         if not (body := instance.bodies.get(key)):
             if not (body := self._read_body(instance, text, is_tidied)):
                 return None
@@ -189,10 +196,10 @@ class DescriptorScanner(Scanner):
         places, skipped, first_end = [], [], _LATEST - STALE_AFTER
         faults: list[Fault] = []
         for kind, numbers, pick in layout.kinds:
-            key = hash(pick(lines))
+            key = hash(picked := pick(lines))
             if (place := known.get(key)) is None:
                 before = len(faults)
-                stated = _state(kind, numbers, lines, faults)
+                stated = usual_history(picked) or _state(kind, numbers, lines, faults)
                 if not isinstance(stated, Statement):
                     skipped += [stated] if stated else []
                     continue

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from sys import intern
 from typing import Any
 
 import msgspec
@@ -49,6 +50,7 @@ def _window(text: str, count: int = 1) -> tuple[int, int]:
 
 
 _HISTORY_VALUES = re.compile(r" *+((?:\d{1,18}+(?:,\d{1,18}+)*+)?)", re.ASCII)
+_USUAL_HISTORY = re.compile(r"([a-z-]++) ([^)]++\)) (\d{1,18}+(?:,\d{1,18}+)*+)", re.ASCII)
 
 
 def _history(type_name: str, text: str) -> Statement | None:
@@ -57,6 +59,19 @@ def _history(type_name: str, text: str) -> Statement | None:
     if not (values := _HISTORY_VALUES.fullmatch(text, cut)):
         raise Unreadable("expected whole numbers of up to 18 digits with commas between")
     return Statement(type_name, end, step, values[1]) if values[1] else None
+
+
+def usual_history(line: object) -> Statement | None:
+    """What `read_line` gives for a faultless history with values, in half the time."""
+    if not (isinstance(line, str) and (match := _USUAL_HISTORY.fullmatch(line))):
+        return None
+    keyword, window, values = match.groups()
+    try:
+        end, step = lines.window(window)
+    except Unreadable:
+        return None
+    is_in_range = EPOCH + len(values) * step <= end < END_OF_TIME
+    return Statement(intern(keyword), end, step, values) if is_in_range else None
 
 
 def _unrounded(what: str, key: str) -> Callable[[str], dict[str, int]]:
