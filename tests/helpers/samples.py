@@ -73,3 +73,22 @@ def archive(name, *records):
     with lzma.open(path, "wb", preset=0) if path.suffix == ".xz" else path.open("wb") as file:
         write_tar(file, members)
     return path
+
+
+def relay_descriptor(**changes):
+    """Signed, and with none of a bridge's lines unless they are asked for."""
+    own = {name: None for name in _DESCRIPTOR if name.startswith(("bridge-", "transport"))}
+    history = {"dirreq-write-history": "2022-10-10 12:00:00 (86400 s) 500,600"}
+    return (
+        f"@type extra-info 1.0\n{_lines(_DESCRIPTOR | own | history, changes)}router-signature\n"
+        "-----BEGIN SIGNATURE-----\nAAAA\n-----END SIGNATURE-----\n"
+    )
+
+
+def consensus(*entries, hour=0):
+    return (
+        "@type network-status-consensus-3 1.0\nnetwork-status-version 3\nvote-status consensus\n"
+        f"valid-after 2022-10-01 {hour:02}:00:00\nfresh-until 2022-10-01 {hour + 1:02}:00:00\n"
+        f"{''.join(entries)}directory-footer\ndirectory-signature {FINGERPRINT} {FINGERPRINT}\n"
+        "-----BEGIN SIGNATURE-----\nAAAA\n-----END SIGNATURE-----\n"
+    )

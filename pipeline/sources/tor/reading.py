@@ -49,7 +49,8 @@ class Reading:
         if books.read and not report.records and not given.period:
             raise DamagedError(f"it holds no usable record of {self._source.name} ({reason})")
         if not books.read:  # CollecTor packs a month before it has any data
-            books.read = self._scanner.skipped_records["empty_file"] = 1
+            reason = "no_record_of_the_month" if given.period else "empty_file"
+            books.read = self._scanner.skipped_records[reason] = 1
         self._finish(report)
 
     def count_unusable(self, given: Input, reason: str) -> None:

@@ -141,7 +141,7 @@ class TorSource(Source):
             rejects = stage.execute("SELECT * FROM rejects")
             yield from (("rejects", some) for some in iter(partial(rejects.fetchmany, 10_000), []))
 
-    def count_stored(self, connection: sqlite3.Connection) -> int | None:
+    def count_stored(self, connection: sqlite3.Connection) -> int:
         return int(sqlite.value(connection, f"SELECT count(*) FROM {self.rules.units}"))
 
     def span(self, connection: sqlite3.Connection) -> Span | None:

@@ -3,7 +3,9 @@
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from netstrata.pipeline.core.errors import Unrecognised
 from netstrata.pipeline.core.manifest import InputReport
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.merge.units import MergeRules
@@ -37,6 +39,14 @@ class ExtraInfoSource(TorSource):
     def is_annotated(self, start: str) -> bool:
         return has_line(f"@type {self.dialect.annotation}", start)
 
+    def whole_period(self, path: Path, start: str, is_archive: bool) -> str | None:
+        if (named := named_for(path)) and named != self.dialect.noun:
+            raise Unrecognised(
+                f"it is named for {named}s and holds {self.dialect.noun}s' descriptors. To build "
+                f"those, name it {self.example_inputs('YYYY-MM')}"
+            )
+        return super().whole_period(path, start, is_archive)
+
     def scanner(self, options: dict[str, str]) -> Scanner:
         return DescriptorScanner(self.dialect, options.get("bridges", bridges.ALL))
 
@@ -44,9 +54,6 @@ class ExtraInfoSource(TorSource):
         self, groups: Iterable[tuple[str, Iterable[bytes]]], reports: Sequence[InputReport]
     ) -> Iterable[Rows]:
         return factor.rows(groups, reports)
-
-    def count_stored(self, connection: sqlite3.Connection) -> int | None:
-        return None
 
     def add_rows(self, connection: sqlite3.Connection) -> None:
         renumbering.add_rows(connection, self.rules, self._nickname)
@@ -61,3 +68,11 @@ class ExtraInfoSource(TorSource):
 
 def has_line(keyword: str, text: str) -> bool:
     return bool(re.search(rf"^{keyword}\s", text, re.M))
+
+
+def named_for(path: Path) -> str | None:
+    """`bridge` or `relay` for the name of a monthly archive. Their loose files are named alike."""
+    name = re.sub("[_ ]", "-", path.name.lower())
+    if not re.search(r"extra-infos-\d{4}-\d\d(?!\d|-\d\d)", name):
+        return None
+    return "bridge" if "bridge" in name else "relay"

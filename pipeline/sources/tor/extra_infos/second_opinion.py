@@ -4,9 +4,10 @@ This works the method out a second time on purpose, and shares no code with the 
 """
 
 import math
+import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -28,6 +29,15 @@ _VALUES = {
     "transport_ips": "SELECT transport, ips FROM transport_ips",
     "bw_history": "SELECT type, bytes FROM bw_history",
 }
+_DATED_LINES = (
+    "read_history",
+    "write_history",
+    "dir_read_history",
+    "dir_write_history",
+    "dir_stats",
+    "bridge_stats",
+)
+_WEEK = timedelta(days=7)
 _OF_RELAYS = ("dir_reqs", "country_reqs", "bw_history")
 
 Values = dict[str, dict[str, float]]  # by table, then by the row's key
@@ -50,13 +60,26 @@ def check_samples(connection: sqlite3.Connection, of_bridges: bool) -> tuple[int
         "SELECT lines FROM samples WHERE draw NOT IN (SELECT draw FROM samples WHERE lines = ?)",
         (WITHHELD,),
     ).fetchall()
-    for (text,) in texts:
-        descriptor = BridgeExtraInfoDescriptor(text.encode(), validate=False)
-        if not (descriptor.fingerprint and descriptor.published):
-            raise Mismatch("stem cannot read one of its sampled descriptors")
+    for descriptor in _last_to_state(text for (text,) in texts):
         instance = descriptor.fingerprint.upper(), descriptor.nickname if of_bridges else ""
         by_instance[instance][str(descriptor.published)] += claims(descriptor, of_bridges)
     return len(texts), sum(_check(connection, *key, tied) for key, tied in by_instance.items())
+
+
+def _last_to_state(texts: Iterable[str]) -> Iterator[Any]:
+    """The descriptors, less those whose every claim a later one of them makes again."""
+    copies = defaultdict(list)
+    for text in texts:
+        copies[re.sub(r"(?m)^published .*", "", text)].append(text)
+    for alike in copies.values():
+        for text in sorted(alike, reverse=True):
+            descriptor = BridgeExtraInfoDescriptor(text.encode(), validate=False)
+            if not (descriptor.fingerprint and descriptor.published):
+                raise Mismatch("stem cannot read one of its sampled descriptors")
+            yield descriptor
+            ends = (getattr(descriptor, f"{line}_end") for line in _DATED_LINES)
+            if all(end is None or descriptor.published - end <= _WEEK for end in ends):
+                break
 
 
 def _check(connection: sqlite3.Connection, fingerprint: str, nickname: str, tied: Tied) -> int:
@@ -99,7 +122,7 @@ def agree(ours: Values, theirs: Values) -> bool:
 
 def claims(descriptor: Any, of_bridges: bool = True) -> Iterator[Claim]:
     def is_fresh(end: datetime | None) -> bool:
-        return end is not None and descriptor.published - end <= timedelta(days=7)
+        return end is not None and descriptor.published - end <= _WEEK
 
     def interval(name: str, end: datetime, length: int) -> tuple[str, str, str]:
         return name, str(end - timedelta(seconds=length)), str(end)

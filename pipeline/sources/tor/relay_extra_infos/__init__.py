@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from netstrata.pipeline.core.errors import Unrecognised
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.sources.tor.extra_infos import ExtraInfoSource, statements
+from netstrata.pipeline.sources.tor.extra_infos import ExtraInfoSource, named_for, statements
 from netstrata.pipeline.sources.tor.extra_infos.dialect import Dialect
 from netstrata.pipeline.sources.tor.lines import Unreadable
 from netstrata.pipeline.sources.tor.records import Record
@@ -15,7 +14,6 @@ _KEY = r"\n-----BEGIN {0}-----\n[A-Za-z0-9+/=\n]*+(?<=\n)-----END {0}-----"
 _OF_A_BRIDGE = re.compile(
     r"^[ \t]*(opt +)?(@purpose bridge|bridge-|transport\s|geoip-client-origins)", re.M | re.I
 )
-_NAMED_FOR_BRIDGES = re.compile(r"bridge[-_ ]extra[-_ ]infos", re.I)
 
 
 class RelayExtraInfos(ExtraInfoSource):
@@ -56,14 +54,6 @@ class RelayExtraInfos(ExtraInfoSource):
             raise Unreadable("a bridge's descriptor, whose fingerprint may be a secret")
 
     def named_period(self, path: Path) -> str | None:
-        if _NAMED_FOR_BRIDGES.search(path.name):
+        if named_for(path) != "relay":
             return None
         return super().named_period(Path(f"relay-{path.name}")) or super().named_period(path)
-
-    def whole_period(self, path: Path, start: str, is_archive: bool) -> str | None:
-        if _NAMED_FOR_BRIDGES.search(path.name):
-            raise Unrecognised(
-                "it is named for bridges and holds relays' descriptors. To build those, name it "
-                "extra-infos-YYYY-MM.tar.xz"
-            )
-        return super().whole_period(path, start, is_archive)

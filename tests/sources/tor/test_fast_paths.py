@@ -1,0 +1,186 @@
+"""Each fast path gives what the plain one gives, on sound input and on mangled input."""
+
+import io
+import tarfile
+from itertools import islice
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.partitions import containers, tar_blocks
+from netstrata.pipeline.sources.registry import source_named
+from netstrata.pipeline.sources.tor import entries
+from netstrata.pipeline.sources.tor.bridge_extra_infos import demo as bridge_demo
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
+from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
+from netstrata.pipeline.sources.tor.extra_infos import scanner
+from netstrata.pipeline.sources.tor.extra_infos.statements import Statement
+from netstrata.pipeline.sources.tor.extra_infos.winners import Contest
+from netstrata.pipeline.sources.tor.relay_extra_infos import demo as relay_demo
+from netstrata.pipeline.sources.tor.scanner import Scanner
+from tests.helpers.samples import archive
+from tests.helpers.scanning import scan
+
+SAMPLES = {
+    name: [text.decode() for _, text in islice(members, 1, 4)]
+    for name, members in {
+        "bridge-extra-infos": bridge_demo.descriptors("2022-10", 2, instances=0),
+        "relay-extra-infos": relay_demo.descriptors("2022-10", 2),
+        "bridge-statuses": statuses("2022-10", 4, instances=0),
+        "consensuses": consensuses("2022-10", 4),
+    }.items()
+}
+SCRAPS = [
+    *"09a ,=-@:+\n\r\t\xff\0",
+    "",
+    "\xef\xbb\xbf",
+    "\n@type x\n",
+    "\nextra-info a b\n",
+    "\npublished 2022-10-01 00:00:00\n",
+    "\nnetwork-status-version 3\n",
+    "\ndirectory-footer\n",
+    "\ns Running\n",
+    "\nr ",
+    "\nR ",
+    "\nprx 1\n",
+    "\nnew-line 1\n",
+]
+# Where, as a line and a place in it; how much goes; and what comes instead.
+edits = st.lists(
+    st.tuples(
+        st.integers(0, 44),
+        st.sampled_from([0, 1, 2, -1]) | st.integers(0, 110),
+        st.sampled_from([0, 1, 1, 2, 30, 9999]),
+        st.sampled_from(SCRAPS),
+    ),
+    max_size=2,
+)
+
+
+def mangled(text, edits):
+    for line, column, length, new in edits:
+        lines = text.split("\n")
+        at = max(0, sum(len(each) + 1 for each in lines[: line % len(lines)]) + column)
+        text = text[:at] + new + text[at + length :]
+    return text
+
+
+def both_ways(name, path, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(entries, "WORTH_ARRAYS", 100)
+        patch.setattr(containers, "WORTH_ARRAYS", 1024)
+        fast = scan(name, path, **options)
+    with pytest.MonkeyPatch.context() as patch:
+        for kind in (scanner.DescriptorScanner, entries.EntryScanner):
+            patch.setattr(kind, "read_usual", Scanner.read_usual)
+        patch.setattr(entries, "WORTH_ARRAYS", 1 << 40)
+        patch.setattr(containers, "WORTH_ARRAYS", 1 << 40)
+        patch.setattr(scanner, "usual_history", lambda _: None)
+        patch.setattr(Contest, "sliding_history", lambda *_: None)
+        return fast, scan(name, path, **options)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_fast_path_takes_all_that_is_sound(name, monkeypatch):
+    monkeypatch.setattr(entries, "WORTH_ARRAYS", 100)
+    monkeypatch.setattr(type(source_named(name).scanner({})), "read", None)
+    assert scan(name, archive("a.tar", *SAMPLES[name]))[1][0].books.read == 3
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@settings(max_examples=150)
+@given(edits=edits, bridges=st.sampled_from(["all", "all", "madeup0"]))
+def test_mangled_members(name, edits, bridges):
+    first, second, third = SAMPLES[name]
+    path = archive("a.tar", first, mangled(first, edits), mangled(second, edits), third)
+    fast, plain = both_ways(name, path, bridges=bridges)
+    assert fast == plain
+    assert fast[1][0].books.accounted_for == fast[1][0].books.read
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("relay-extra-infos", "relays/extra-infos-2019-02.tar.xz"),
+        ("consensuses", "relays/consensuses-2019-02.tar.xz"),
+        ("bridge-statuses", "bridge-statuses-2019-02.tar.xz"),
+    ],
+)
+def test_real_archives(real, name, file):
+    with tarfile.open(real / file) as tar:
+        some = islice((each for each in tar if each.isfile()), 999 if "infos" in name else 3)
+        members = [(each.name, tar.extractfile(each).read()) for each in some]
+    fast, plain = both_ways(name, archive("a.tar", *members))
+    assert fast == plain
+
+
+history = st.tuples(
+    st.sampled_from([0, 0, 0, 1]),  # how far it is out of step
+    st.integers(0, 3),
+    st.sampled_from([1, 1, 1, 0]),
+    st.lists(st.sampled_from(["1", "1", "1", "11", "01"]), min_size=1, max_size=5),
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(history, min_size=1, max_size=5))
+def test_a_sliding_history_is_any_history(stated):
+    copies, end, published = [], 1000, 1
+    for place, (shift, steps, wait, values) in enumerate(stated):
+        end, published = end + 10 * steps - shift, published + wait
+        copies.append((0, published, place, Statement("read-history", end, 10, ",".join(values))))
+    fast, plain = Contest([], []), Contest([], [])
+    if track := fast.sliding_history(copies, 10):
+        assert track == plain.any_history(copies, 10)
+        assert (fast.winning, fast.overruled) == (plain.winning, plain.overruled)
+    else:
+        assert any(shift or not wait for shift, _, wait, _ in stated)
+
+
+def tar_of(members, form):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=form) as tar:
+        for name, content in members:
+            member = tarfile.TarInfo(name)
+            member.type, member.size = (tarfile.REGTYPE, len(content)) if content else (b"5", 0)
+            tar.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+inner = tar_of([("inner", b"x")], tarfile.GNU_FORMAT)[:1024]  # content that looks like a header
+members = st.tuples(
+    st.sampled_from(["a", "a", "b/" * 60 + "c"]),
+    st.sampled_from([b"", b"x", b"y" * 512, b"z" * 1500, bytes(600), inner]),
+)
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(members, min_size=1, max_size=8),
+    st.sampled_from([tarfile.GNU_FORMAT, tarfile.PAX_FORMAT, tarfile.USTAR_FORMAT]),
+    st.sampled_from([1500, 4096, 1 << 20]),
+    st.lists(st.tuples(st.integers(0, 12), st.integers(120, 160), st.integers(0, 255)), max_size=1),
+    st.sampled_from([None, None, 3000, 4096]),
+)
+def test_tar_headers(members, form, size, changes, cut):
+    def read(worth):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(containers, "WORTH_ARRAYS", worth)
+            try:
+                return list(containers.pieces(blocks))
+            except DamagedError as error:
+                return str(error)
+
+    content = bytearray(tar_of(members, form))
+    for row, column, value in changes:
+        content[row * 512 + column] = value
+    content = bytes(content[:cut])
+    blocks = [content[at : at + size] for at in range(0, len(content), size)]
+    assert read(1024) == read(1 << 40)
+
+
+def test_ordinary_headers_are_all_taken_at_once():
+    content = tar_of([("folder", b""), ("a", b"x"), ("b", b"y" * 513)], tarfile.GNU_FORMAT)
+    assert tar_blocks.ordinary_members(content, 0) == ([1024, 2048], [1025, 2561], 3, 3072)
