@@ -1,11 +1,7 @@
-"""Twelve dumps to and from MinIO, against boto3's managed transfer. Both sides hash once."""
+"""Twelve dumps to and from MinIO, through a store and through bare boto3. Both hash once."""
 
-import os
-import socket
-import subprocess
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -14,38 +10,16 @@ import boto3
 
 from benchmarks.harness import REPEATS, scratch
 from benchmarks.inputs import full_year
+from benchmarks.servers import minio
 from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.core.progress import silent
 from netstrata.pipeline.stores import open_store
 
 
-@contextmanager
-def _minio(folder: Path) -> Iterator[None]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        del os.environ[name]
-    keys = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD")
-    os.environ |= dict.fromkeys(keys, "benchmark") | {
-        "AWS_ENDPOINT_URL": f"http://{address}",
-        "MINIO_BROWSER": "off",
-        "MINIO_UPDATE": "off",
-    }
-    with subprocess.Popen(
-        ["minio", "server", "--quiet", "--address", address, folder], stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            time.sleep(3)
-            yield
-        finally:
-            server.kill()
-
-
 def main() -> None:
     dumps, folder = sorted(full_year().glob("bridge-extra-infos/*.sql.zst")), scratch()
     copy, keys = folder / "copy", map(str, count())
-    with _minio(folder / "objects"):
+    with minio(folder / "objects"):
         s3, store = boto3.client("s3"), open_store("s3://benchmark")
         s3.create_bucket(Bucket="benchmark")
         for dump in dumps:
