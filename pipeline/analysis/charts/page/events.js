@@ -1,6 +1,6 @@
 // The overview of what changed where, and the list of events.
 
-const ROWS_AT_FIRST = 8; // the style sheet hides the rest, but not on paper
+const ROWS_AT_FIRST = { overview: 8, events: 4 }; // the rest are hidden, but not on paper
 
 const markText = (mark) =>
   `${report.markStyles[mark.kind].sign} ${dateText(mark.first)} ${mark.text}`;
@@ -16,12 +16,14 @@ function addRows(id, items, noun) {
   section.select("table").attr("hidden", items.length ? null : "");
   const label = () =>
     section.classed("whole") ? "Show fewer" : `Show all ${number(items.length)} ${noun}`;
-  const button = section.select(".more").text(label).property("hidden", items.length <= ROWS_AT_FIRST);
+  const button = section.select(".more").text(label)
+    .property("hidden", items.length <= ROWS_AT_FIRST[id]);
   button.on("click", () => {
     section.classed("whole", !section.classed("whole"));
     button.text(label);
   });
-  return section.select("tbody").html("").selectAll().data(items).join("tr");
+  return section.select("tbody").html("").selectAll().data(items).join("tr")
+    .classed("further", (_, row) => row >= ROWS_AT_FIRST[id]);
 }
 
 function showOverview(events) {
