@@ -9,8 +9,8 @@ from netstrata.pipeline.analysis.charts.chart import Chart, Line
 from netstrata.pipeline.analysis.charts.style import country_name
 from netstrata.pipeline.analysis.events import words
 
-# What was typed into --bridges may be a real fingerprint, which would get its bridge blocked.
-_FINGERPRINTS = re.compile(r"[0-9A-F]{40}(,[0-9A-F]{40})*", re.IGNORECASE)
+# Events name their bridges by digests of what was typed, which a page has no use for.
+_DIGESTS = re.compile(r"(,?(\w+:)?[0-9A-F]{40})+")
 CHOSEN = "the chosen bridges"
 
 
@@ -53,7 +53,7 @@ def with_place(countries: tuple[str, ...], text: str) -> str:
 
 
 def public(text: str) -> str:
-    return _FINGERPRINTS.sub(CHOSEN, text)
+    return _DIGESTS.sub(CHOSEN, text)
 
 
 def detected(event: words.Row) -> Mark:

@@ -1,27 +1,31 @@
-"""What the report draws, the page in Chromium, and charts saved as figures."""
+"""What the report draws, what it says it lacks, and every chart against every filter."""
 
-import sys
 from datetime import date as Date
+from hashlib import sha1
+from math import isnan
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import netstrata
-import netstrata.pipeline.analysis.charts
-from netstrata.pipeline.analysis.charts.report import NAMES, gather
+from netstrata.pipeline.analysis.charts.figure import panels
+from netstrata.pipeline.analysis.charts.gathering import gather
+from netstrata.pipeline.analysis.charts.report import page_text
+from netstrata.pipeline.analysis.charts.section import all_sections, chart_names
+from netstrata.pipeline.analysis.series.filters import all_filters
+from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01, SNOWFLAKE_02
 from netstrata.tasks.queries import make_query
-from tests.helpers.figures import at, build, entry, report, status, table
+from tests.helpers.figures import at, build, entry, report, status
 from tests.helpers.samples import FINGERPRINT, loose, window
-from tests.helpers.support import call, program
 
 
-def line(chart, label):
+def line(chart, name, **choice):
     """Its values by day, with those of partly covered days in brackets."""
-    drawn = gather(make_query("data"), chart)
-    [found] = [each for each in drawn.charts[0].lines(drawn.days) if each.label == label]
-    return [[value] if day in found.partial else value for day, value in enumerate(found.values)]
+    drawn = gather(make_query("data", **choice), chart)
+    [found] = [each for each in drawn.charts[0].lines if each.name == name]
+    days = zip(*(found.daily(column, drawn.days) for column in ("value", "partial")), strict=True)
+    return [None if isnan(value) else [value] if partial else value for value, partial in days]
 
 
 def test_a_missing_day_is_a_gap_a_partial_one_is_scaled_and_marked_and_a_block_is_zero():
@@ -29,7 +33,7 @@ def test_a_missing_day_is_a_gap_a_partial_one_is_scaled_and_marked_and_a_block_i
     second = [report(day, by="flakey2", ru=100, ir=0 if day == 5 else 100) for day in (1, 4, 5)]
     build(loose("in", *first, *second))
     assert line("users", "snowflake-01, snowflake") == [40, [40], None, 40, 20]
-    assert line("users-by-country", "IR, snowflake") == [20, [20], None, 20, 0]
+    assert line("users-by-country", "Iran, snowflake") == [20, [20], None, 20, 0]
     assert line("coverage", "snowflake-01") == [1, [0.5], [0], 1, 1]
 
 
@@ -43,169 +47,183 @@ def test_a_sum_over_bridges_does_not_drop_when_one_is_missing(size, drawn):
     other = [report(day, of=SNOWFLAKE_02, ru=size) for day in (1, 30)]
     build(loose("in", *(report(day, ru=1000) for day in range(1, 31)), *other))
     whole = 100 + size / 10
-    assert line("users-by-country", "RU, snowflake") == [whole, *[drawn] * 28, whole]
+    assert line("users-by-country", "Russia, snowflake") == [whole, *[drawn] * 28, whole]
 
 
 def test_proxies_are_marked_and_never_scaled():
     build(loose("in", window()))
-    assert line("proxies-by-country", "NA") == [[15], [15]]
+    assert line("proxies-by-country", "Namibia") == [[15], [15]]
+
+
+def test_polls_with_a_false_country_are_left_out_and_the_change_is_named():
+    polls = {"client_http_ips": "IR=8", "client_ampcache_ips": "IR=80"}
+    ends = [f"2025-08-{day} 00:00:00 (86400 s)" for day in (20, 21)]
+    build(loose("in", *(window(snowflake_stats_end=end, **polls) for end in ends)))
+    assert line("client-polls-by-country", "Iran") == [8, 88]
+    assert line("client-polls", "ampcache") == [80, 80]
+    for chart, words in (("client-polls-by-country", "AMP cache"), ("proxies-by-type", "in full")):
+        figure = netstrata.report("figure.svg", chart=chart).read_text()
+        assert "2025-08-20  The source changed." in figure
+        assert words in figure
+
+
+def network(last_status):
+    history = {"dirreq_write_history": f"{at(5)} (86400 s) 9,9,9,9"}
+    reports = [*(report(day, ru=1000) for day in (1, 2, 3)), report(4, ru=1000, **history)]
+    running = entry(SNOWFLAKE_01), entry(FINGERPRINT)
+    statuses = [status(at(1, hour), *running) for hour in range(last_status)]
+    build(loose("a", *reports), loose("b", *statuses))
 
 
 def test_missing_statuses_are_made_up_for_and_marked():
-    history = {"dirreq_write_history": f"{at(3)} (86400 s) 9,9"}
-    running = entry(SNOWFLAKE_01), entry(FINGERPRINT)
-    statuses = [status(at(1, hour), *running) for hour in range(24 + 18)]
-    build(loose("a", report(1, ru=1000), report(2, ru=1000, **history)), loose("b", *statuses))
-    assert line("network-users", "all") == line("network-users-by-country", "RU") == [200, [200]]
+    network(last_status=24 + 18)
+    assert line("network-users", "all")[:2] == [200, [200]]
+    assert line("network-users-by-country", "Russia")[:2] == [200, [200]]
+    assert line("network-users-by-country-and-transport", "Russia, snowflake")[:2] == [200, [200]]
+
+
+def test_a_provisional_day_is_withheld_and_said_to_be(cli):
+    network(last_status=4 * 24)
+    assert line("network-users", "all") == [200, 200, 200, None]
+    assert "Withheld: 2022-10-04" in cli("report", "--chart", "network-users").stderr
+    assert "still arriving: 2022-10-04" in Path("network-users.svg").read_text()
+    assert "Those of 2022-10-04 are withheld" in page_text(make_query("data"))
 
 
 def test_what_is_not_built_is_left_out_and_named(cli):
-    build(loose("in", window()))
-    result = cli("report")
+    build(loose("in", window()), data="private-folder")
+    result = cli("report", "--data", "private-folder")
     assert result.stdout == "report.html\n"
-    assert "netstrata build bridge-extra-infos-" in result.stderr
-    assert (
-        "has no snowflakes"
-        in cli("report", "--chart", "client-matches", "--months", "2020-01", status=1).stderr
-    )
+    assert "users-by-country, users, bandwidth" in result.stderr
+    assert "It began in 2024" in result.stderr
+    assert "private-folder" not in Path("report.html").read_text()
+    refusal = cli("report", "--data", "private-folder", "--chart", "users", status=1)
+    assert "netstrata build bridge-extra-infos-" in refusal.stderr
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    result = call("netstrata", "demo", "--data", folder)
-    assert result.stderr.endswith(f"{folder / 'report.html'}\n")
-    return folder
+def test_a_month_that_is_asked_for_and_not_built_is_named_and_exits_1(cli):
+    build(loose("in", window()))
+    result = cli("report", "--months", "2022-10..2022-11", status=1)
+    assert "snowflakes is not built for 2022-11" in result.stderr
+    assert "It is not built for 2022-11" in Path("report.html").read_text()
+    with pytest.warns(UserWarning, match="not built for 2022-11"):
+        netstrata.report(months=["2022-10", "2022-11"])
 
 
-@pytest.fixture
-def page(demo):
-    """The demo's report, which must ask for nothing and raise no error."""
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page, requests, errors = browser.new_page(offline=True), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto(address := (demo / "report.html").as_uri())
-        page.wait_for_selector("body.drawn")
-        yield page
-        assert [url for url in requests if not url.startswith(("blob:", "data:"))] == [address]
-        assert errors == []
+def test_operators_see_nicknames_and_nothing_that_they_typed(cli):
+    real, absent = "AB" * 20, "CD" * 20
+    hashed = sha1(bytes.fromhex(real)).hexdigest().upper()
+    ours = [
+        report(day, by="old" if day < 3 else "Lantern", of=hashed, via="obfs4", ir=users)
+        for day, users in enumerate([9000] * 20 + [100] * 5, start=1)
+    ]
+    twins = [report(9, by="twin", of=digit * 40, via="obfs4", de=100) for digit in "12"]
+    build(loose("in", *ours, *twins))
+    typed = f"{real},{absent},twin,secretname"
+    names = {each.name for each in gather(make_query("data", bridges=typed), "users").charts[0].lines}
+    assert names == {"Lantern, obfs4", "twin 11111111, obfs4", "twin 22222222, obfs4"}
+
+    cli("report", "--bridges", typed)
+    cli("report", "--bridges", typed, "--chart", "users-by-country", "--events", "detected")
+    for name in ("report.html", "users-by-country.svg"):
+        text = Path(name).read_text().lower()
+        assert "iran: users of the chosen bridges fell" in text
+        for secret in (real, absent, "secretname", "sha1:"):
+            assert secret.lower() not in text
 
 
-def legend(page, chart):
-    return page.locator(f"#{chart} .legendtext").all_text_contents()
+def test_the_users_of_all_bridges_are_drawn_bridge_by_bridge(cli):
+    build(loose("in", report(1, by="sample", of=FINGERPRINT, via="obfs4", de=60)))
+    assert line("users", "sample, obfs4", bridges="all") == [6]
+    cli("report", "--chart", "users", "--bridges", "all", "-o", "users.html")
 
 
-def point(page, chart, across):
-    area = page.locator(f"#{chart} .nsewdrag")
-    area.scroll_into_view_if_needed()
-    box = area.bounding_box()
-    return box["x"] + across * box["width"], box["y"] + box["height"] / 2
+def test_bridges_that_are_not_built_are_refused(cli):
+    build(loose("in", report(1, ru=100)), bridges="snowflake")
+    assert "--replace" in cli("report", "--bridges", f"snowflake,{FINGERPRINT}", status=1).stderr
 
 
-def test_the_page_draws_every_chart_with_its_gaps_and_tells_values_on_hover(page):
-    assert "made up" in page.inner_text("#banner")
-    drawn = [each.get_attribute("id") for each in page.locator("section:has(.main-svg)").all()]
-    assert sorted(drawn) == sorted(NAMES)
-    assert "snowflake-01, <OR>" in legend(page, "users")
-    paths = page.locator("#users .scatterlayer .trace").nth(3).locator(".js-line")
-    assert paths.count() == 2  # snowflake-02 is silent for some days of October
-
-    page.mouse.move(*point(page, "users", 14.5 / 67))
-    page.wait_for_selector("#users .hoverlayer .legend")
-    told = page.locator("#users .hoverlayer").text_content()
-    assert "2022-09-09" in told
-    assert "partly covered" in told
+def test_the_page_is_the_same_each_time_and_keeps_the_licence_of_d3(demo):
+    text = page_text(make_query(demo))
+    assert text == page_text(make_query(demo))
+    assert "Permission to use, copy, modify" in text
 
 
-def test_zoom_moves_all_charts_and_can_be_reset(page):
-    def shown(chart):
-        return page.evaluate(f"document.querySelector('#{chart} .plot').layout.xaxis.range")
+def test_the_demo_has_every_chart_and_shows_the_block_in_each_source(demo):
+    drawn = gather(make_query(demo))
+    charts = {each.name: each for each in drawn.charts}
+    assert (sorted(charts), drawn.is_made_up) == (sorted(chart_names()), True)
 
-    everything = shown("bandwidth")
-    page.mouse.move(*point(page, "users", 0.3))
-    page.mouse.down()
-    page.mouse.move(*point(page, "users", 0.6), steps=4)
-    page.mouse.up()
-    page.wait_for_selector("#reset:enabled")
-    assert shown("bandwidth") == shown("users") != everything
-    page.click("#reset")
-    assert shown("bandwidth") == shown("users") == everything
+    def ratio(chart, name, day):
+        """The three days from two after `day`, over the three up to two before it."""
+        [found] = [each for each in charts[chart].lines if each.name == name]
+        values, at = found.daily("value", drawn.days), (Date(2024, *day) - drawn.days.first).days
+        return values[at + 2 : at + 5].mean() / values[at - 4 : at - 1].mean()
 
-
-def test_a_country_is_picked_from_the_list_or_an_event_and_its_chart_saves(page, demo):
-    page.select_option("#country", label="Namibia (na)")
-    assert legend(page, "proxies-by-country") == ["NA"]
-    page.select_option("#country", "")
-    page.get_by_role("button", name="China").first.click()
-    assert legend(page, "users-by-country")[0] == "CN, snowflake"
-    assert "Iran" not in page.inner_text("#events")
-
-    def saved(format):
-        with page.expect_download() as download:
-            page.click(f"#users-by-country button[value={format}]")
-        assert download.value.suggested_filename == f"users-by-country-cn.{format}"
-        return Path(download.value.path()).read_bytes()
-
-    assert b"CN, snowflake" in saved("svg")
-    assert saved("png").startswith(b"\x89PNG")
-    rows = {(row["date"], row["label"]): row for row in table(saved("csv").decode())}
-    choice = {"days": "2022-10-20", "country": "cn", "transport": "snowflake"}
-    published = netstrata.series("userstats-bridge-combined-multi", demo / "data", **choice)
-    high = float(rows["2022-10-20", "CN, snowflake"]["high"])
-    assert high == pytest.approx(published["high"].sum(), abs=0.02)
-    assert ("2022-10-06", "CN, snowflake") not in rows
+    assert ratio("relay-users-by-country", "Iran", (4, 29)) < 0.2
+    assert ratio("network-users-by-country", "Iran", (4, 29)) > 2
+    assert ratio("bridgedb-requests-by-country", "Iran", (4, 29)) > 2
+    assert ratio("network-users-by-country-and-transport", "Iran, obfs4", (5, 11)) < 0.1
+    assert ratio("users-by-country", "Iran, snowflake", (5, 11)) > 2
+    assert ratio("client-polls-by-country", "Iran", (5, 11)) > 2
 
 
-def test_a_range_limits_every_chart(demo):
-    drawn = gather(make_query(demo / "data", days="2022-10-15..2022-10-20"))
-    assert (drawn.days.first, drawn.days.last) == (Date(2022, 10, 15), Date(2022, 10, 20))
-    assert {code for found in drawn.events for code in found["country"]} == {"cn"}
+CHOICES = [
+    {"days": "2024-05-02"},
+    {"country": "ir"},
+    {"transport": "snowflake"},
+    {"bridges": "all"},
+    {"bridges": "madeup1"},
+    {"test": "torsf"},
+    {"domain": "nothing.example"},
+]
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_every_chart_saves(cli, demo, name):
-    cli("report", "--data", demo / "data", "--chart", name)
-    assert Path(f"{name}.svg").read_text().count("<path") > 10
-
-
-@pytest.mark.parametrize(
-    ("format", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")]
-)
-def test_a_figure_is_the_same_each_time(demo, format, start):
-    choice = {"chart": "users-by-country", "country": "ir"}
-    first, second = (
-        netstrata.report(f"{n}.{format}", demo / "data", **choice).read_bytes() for n in "ab"
-    )
-    assert first == second
-    assert first.startswith(start)
-    assert b"/Type3" not in first
+@pytest.mark.parametrize("name", chart_names())
+def test_every_chart_obeys_every_filter_or_says_that_it_does_not_apply(demo, name):
+    flags = {each.parameter: each for each in all_filters() if each.is_for_charts}
+    assert flags.keys() <= {key for each in CHOICES for key in each}
+    [whole] = gather(make_query(demo), name).charts
+    own = {each for section in all_sections() if name in section.names for each in section.filters}
+    for choice in (each for each in CHOICES if each.keys() <= {"days", *flags}):
+        [(key, value)] = choice.items()
+        query = make_query(demo, **choice)
+        try:
+            drawn = gather(query, name)
+        except NetstrataError as refusal:
+            assert "does not apply" in str(refusal) or flags[key] in own, choice
+            assert key not in ("days", *whole.rows.columns)
+            continue
+        [panel] = panels(drawn, query.countries, [], log=False, per_country=False)
+        if key == "days":
+            assert str(panel.days) == value
+        elif key in ("country", "transport"):
+            assert {getattr(each, key) for each in panel.lines} == {value}
+        elif flags[key] not in own and name != "coverage":
+            assert value == "all"
+            assert len(drawn.charts[0].rows) == len(whole.rows)
+        elif value == "madeup1" and name != "coverage":
+            assert drawn.charts[0].whose == "Of the bridge madeup1"
 
 
 @pytest.mark.parametrize(
     ("words", "exit_status", "message"),
     [
-        ("--chart user", 2, "The charts are: coverage, users"),
+        ("--chart user", 2, "The charts are: coverage, "),
         ("-o all.pdf", 2, "Name its charts with --chart"),
         ("-o users.jpg --chart users", 2, ".svg, .png or .pdf"),
-        ("--chart users --country ir", 2, "charts by country"),
-        ("--country zz", 1, "There are: ??, ae"),
+        ("--chart users --country ir", 2, "--country does not apply to users"),
+        ("--chart users --per-country", 2, "charts by country"),
+        ("--chart network-users --bridges madeup1", 2, "--bridges does not apply"),
+        ("--chart users --width 1cm", 2, "column, page, or a length"),
+        ("--width column", 2, "are for figures"),
+        ("--chart users --transport meek", 1, "There are: <or>, snowflake"),
+        ("--chart users-by-country --country zz", 1, "There are: ??, ae"),
+        ("--chart users --bridges nobody", 1, "None of the chosen bridges reported"),
+        ("--chart users --events absent.csv", 1, "absent.csv: No such file"),
         ("--months 2020-01", 1, "netstrata build"),
     ],
 )
 def test_a_refused_report_says_why(cli, demo, words, exit_status, message):
-    assert (
-        message in cli("report", "--data", demo / "data", *words.split(), status=exit_status).stderr
-    )
+    assert message in cli("report", "--data", demo, *words.split(), status=exit_status).stderr
     assert list(Path().iterdir()) == []
-
-
-def test_without_matplotlib_the_page_works_and_a_figure_names_the_extra(cli, demo, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    monkeypatch.delitem(sys.modules, "netstrata.pipeline.analysis.charts.figure", raising=False)
-    monkeypatch.delattr(netstrata.pipeline.analysis.charts, "figure", raising=False)
-    cli("report", "--data", demo / "data")
-    refusal = cli("report", "--data", demo / "data", "--chart", "users", status=1)
-    assert "`figures` extra" in refusal.stderr

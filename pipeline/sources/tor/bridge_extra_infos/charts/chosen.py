@@ -18,6 +18,7 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.series import per_bridge
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
     DESCRIPTORS,
     narrower,
+    require_bridges,
     selection,
 )
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.per_bridge import is_partial, scale
@@ -42,6 +43,7 @@ def _add(report: Report, query: Query, days: Days) -> None:
     if not query[BRIDGES] and narrower(query.catalog, days, bridges.SNOWFLAKE):
         why = "Snowflake's bridges are not among those that are built."
         return report.leave_out(NAMES, why, f"{why} Choose others with --bridges.")
+    require_bridges(query.catalog, days, selection(query))
     names = _names(query, days)
     if not names:
         why = f"None of {CHOSEN if query[BRIDGES] else _SNOWFLAKE} reported in {days}."
