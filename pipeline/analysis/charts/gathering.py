@@ -10,7 +10,6 @@ from netstrata.pipeline.analysis.charts.section import Report, Section, all_sect
 from netstrata.pipeline.analysis.series import feeds
 from netstrata.pipeline.analysis.series.definitions import series_named
 from netstrata.pipeline.analysis.series.filters import COUNTRY, TRANSPORT, Filter, all_filters
-from netstrata.pipeline.analysis.series.months import within
 from netstrata.pipeline.analysis.series.notes import Notes
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core import words
@@ -27,7 +26,7 @@ def gather(query: Query, chart: str = "") -> Report:
     for section in sections:
         _add(section, report, query)
     if report.coverage:
-        report.charts.append(_coverage(report, query))
+        report.charts.append(_coverage(report))
 
     drawn = {each.name: each for each in report.charts if len(each.rows)}
     explained = {name for absence in report.absences for name in absence.names}
@@ -58,34 +57,41 @@ def _add(section: Section, report: Report, query: Query) -> None:
         why = f"This needs the data of {sources}, which is not built for these days."
         return report.leave_out(section.names, why, str(absence), is_unbuilt=True)
 
+    # What one month's archive repeats of another is too little to draw: it may be all zeros.
+    is_known = pl.col("date").is_between(days.first, days.last)
+    for source in section.sources:
+        for month in map(Days.of_month, query.catalog.unbuilt(source, days)):
+            is_known &= ~pl.col("date").is_between(month.first, month.last)
+
     feeds.note_unbuilt(query, views)
     for source in section.sources:
         # Nobody expects every month of a source that is fetched for a few days at a time.
         if is_named or registry.source_named(source).is_continuous:
             query.note_unbuilt(source)
 
-    notes, before = Notes(), len(report.charts)
+    notes, charts, strips = Notes(), len(report.charts), len(report.coverage)
     section.add(report, replace(query, notes=notes), days)
     query.notes.withheld |= notes.withheld
     query.notes.remarks += notes.remarks
     withheld = tuple(sorted(map(date.fromisoformat, notes.withheld)))
-    report.charts[before:] = (
-        replace(each, rows=within(each.rows, days), withheld=withheld)
-        for each in report.charts[before:]
+    report.charts[charts:] = (
+        replace(each, rows=each.rows.filter(is_known), withheld=withheld)
+        for each in report.charts[charts:]
     )
+    report.coverage[strips:] = (each.filter(is_known) for each in report.coverage[strips:])
     report.terms |= section.terms
     report.is_made_up |= query.catalog.is_made_up(*(name for each in needs for name in each))
     return None
 
 
-def _coverage(report: Report, query: Query) -> Chart:
-    rows = pl.concat(report.coverage).with_columns(partial=pl.col("value").round(2) < 1)
+def _coverage(report: Report) -> Chart:
+    rows = pl.concat(report.coverage).unique().with_columns(partial=pl.col("value").round(2) < 1)
     return Chart(
         COVERAGE,
         "Coverage",
         "share of the day",
         "Where a line falls on days that are not fully covered, reports may be what is missing.",
-        within(rows, query.days) if query.days else rows,
+        rows,
         whose="How much of each day was reported on",
     )
 

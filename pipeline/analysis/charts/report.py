@@ -16,7 +16,6 @@ from netstrata.pipeline.core import files
 from netstrata.pipeline.core.errors import UsageError, explained
 
 FORMATS = ("html", "svg", "png", "pdf")
-NAMES = chart_names()
 DETECTED = "detected"  # in place of a file of events
 
 _WIDTHS = {"column": 3.3, "page": 7.0}

@@ -40,7 +40,11 @@ class Report:
     def leave_out(
         self, names: Iterable[str], why: str, advice: str = "", *, is_unbuilt: bool = False
     ) -> None:
-        if wanted := tuple(filter(self.wants, names)):
+        """Charts that follow each other and lack the same thing share one entry."""
+        wanted = tuple(filter(self.wants, names))
+        if wanted and self.absences and self.absences[-1].why == why:
+            wanted = self.absences.pop().names + wanted
+        if wanted:
             self.absences.append(Absence(wanted, why, advice, is_unbuilt))
 
     @property

@@ -5,8 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from netstrata.pipeline.analysis.charts.chart import Chart, days_of, with_zeros
+from netstrata.pipeline.analysis.charts.section import Report
 from netstrata.pipeline.analysis.series.feeds import OURS
 from netstrata.pipeline.sources.tor.columns import LICENCE
+from netstrata.pipeline.sources.tor.estimates import network
 
 CREDIT = f"Data: {LICENCE}."
 
@@ -29,6 +31,10 @@ _TERMS = {
     "proxy is a poll, and its way to the broker is the rendezvous method.",
     "NAT type": "How freely a proxy or client can be reached through its router.",
     "instance": "One tor process. A large bridge runs several, and each reports by itself.",
+    "expected range": "What Tor Metrics expects of a country's direct users, from those of a week "
+    "before and from how the largest countries changed since.",
+    "BridgeDB": "The service that handed out bridges until October 2024. Its distributors were a "
+    "website (https), email, and a dialog in Tor Browser (moat). A vanilla bridge has no disguise.",
     "Tor Metrics": "The Tor Project's statistics service. Its published figures are shown for the "
     "days on which the raw archives are not built.",
 }
@@ -43,29 +49,36 @@ def estimates(table: pl.DataFrame, keys: list[str], figures: list[str]) -> pl.Da
 
     A download from Tor Metrics may be of some countries only, so what it omits is no zero.
     """
-    table = table.with_columns(source=pl.col("source") if "source" in table else pl.lit(OURS))
-    table = table.select("date", *keys, *figures, "source", pl.col("status_hours").fill_null(24))
+    table = table.select("date", *keys, *figures, "source", "status_hours")
     ours, theirs = table.filter(source=OURS), table.filter(pl.col("source") != OURS)
     filled = with_zeros(ours, keys, figures, within=[]) if keys else ours
     return pl.concat([filled, theirs], how="diagonal").select(
         "date",
         *keys,
-        pl.col(figures) * 24 / pl.col("status_hours"),
-        partial=pl.col("status_hours") < 24,
+        pl.col(figures) * network.scale(),
+        partial=network.is_partial(),
         origin=pl.col("source").replace({"tor-metrics": "Tor Metrics"}),
     )
 
 
-def credited(chart: Chart) -> Chart:
-    """Says whose figures the chart has."""
+def add_estimates(report: Report, chart: Chart) -> None:
+    """With a subtitle that says whose figures they are."""
     theirs = chart.rows.filter(pl.col("origin") != OURS)["date"]
+    if chart.rows.is_empty():
+        why = "No day has an estimate, as too few reports are built or they are still arriving."
+        return report.leave_out([chart.name], why)
     if len(theirs) == len(chart.rows):
         whose = "as published by Tor Metrics"
     elif len(theirs):
-        days = days_of(theirs)
-        count = theirs.n_unique()
+        days, count = days_of(theirs), theirs.n_unique()
         which = f"{count} days of {days}" if count <= (days.last - days.first).days else days
         whose = f"as published by Tor Metrics for {which}, and otherwise as estimated by netstrata"
     else:
         whose = "as estimated by netstrata"
-    return replace(chart, whose=f"{chart.whose}, {whose}", credit=CREDIT)
+    return report.charts.append(replace(chart, whose=f"{chart.whose}, {whose}", credit=CREDIT))
+
+
+def hours_covered(label: str, table: pl.DataFrame) -> pl.DataFrame:
+    """For the coverage strip, from rows that have `status_hours`."""
+    rows = table.select("date", label=pl.lit(label), value=pl.col("status_hours") / 24)
+    return rows.drop_nulls().unique()

@@ -1,6 +1,7 @@
 """`netstrata report`."""
 
 import textwrap
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,10 @@ class _ListingCharts(filters.WithChartFilters):
 
         with formatter.section("Charts"):
             formatter.write("  coverage\n")
-            for section in all_sections():
-                formatter.write(f"  {section.title}:\n")
-                names = textwrap.wrap(", ".join(section.names), 74, break_on_hyphens=False)
-                formatter.write("".join(f"    {row}\n" for row in names))
+            for title, sections in groupby(all_sections(), lambda each: each.title):
+                names = ", ".join(name for each in sections for name in each.names)
+                rows = textwrap.wrap(names, 74, break_on_hyphens=False)
+                formatter.write("\n    ".join([f"  {title}:", *rows]) + "\n")
 
 
 @click.command(cls=_ListingCharts)

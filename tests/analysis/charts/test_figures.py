@@ -117,7 +117,10 @@ def test_detected_events_and_the_users_own_are_labelled_where_they_apply(cli, de
     marking = ["--events", "detected", "--events", "mine.csv"]
     cli("report", "--data", demo, "--chart", "users-by-country", "--country", "ir", *marking)
     labels = [each for each in words_of("users-by-country.svg") if re.match(r"\(\d\) ", each)]
-    assert labels[:2] == ["(1) 2024-04-02  New browser", "(2) 2024-04-15  Iran: $Election$ &lt;b&gt;"]
+    assert labels[:2] == [
+        "(1) 2024-04-02  New browser",
+        "(2) 2024-04-15  Iran: $Election$ &lt;b&gt;",
+    ]
     assert all("Iran: " in each for each in labels[1:])
     assert any("snowflake users rose" in each for each in labels)
 

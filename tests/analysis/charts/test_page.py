@@ -135,7 +135,9 @@ def test_one_day_and_a_distant_source_are_both_readable_and_what_lacks_is_named(
     page.open(netstrata.report())
     assert page.each("#chart-coverage .shade", "at.getBBox().width")[0] > 800
     assert page.text("#banner") == ""
-    assert re.search(r"The Snowflake broker.*\n.*snowflakes, which is not built", page.text("#missing"))
+    assert re.search(
+        r"The Snowflake broker.*\n.*snowflakes, which is not built", page.text("#missing")
+    )
 
     build(loose("b", window(snowflake_stats_end="2019-08-08 00:00:00 (86400 s)")))
     page.open(netstrata.report())

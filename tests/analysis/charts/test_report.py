@@ -17,7 +17,8 @@ from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01, SNOWFLAKE_02
 from netstrata.tasks.queries import make_query
 from tests.helpers.figures import at, build, entry, report, status
-from tests.helpers.samples import FINGERPRINT, loose, window
+from tests.helpers.metrics import download
+from tests.helpers.samples import FINGERPRINT, archive, loose, window
 
 
 def line(chart, name, **choice):
@@ -90,6 +91,35 @@ def test_a_provisional_day_is_withheld_and_said_to_be(cli):
     assert "Those of 2022-10-04 are withheld" in page_text(make_query("data"))
 
 
+def test_what_another_month_repeats_of_an_unbuilt_one_is_not_drawn():
+    idle = window(snowflake_stats_end="2022-09-21 00:00:00 (86400 s)", snowflake_ips_webext="0")
+    build(archive("snowflakes-2022-10.tar.xz", idle, window()))
+    assert line("proxies-by-type", "webext") == [[35], [35]]
+
+
+def test_tor_metrics_figures_say_whose_they_are_and_what_they_omit_is_no_zero(cli):
+    network(last_status=3 * 24)
+    rows = [
+        "2022-09-29,ru,150,80",
+        "2022-09-29,ir,7,80",
+        "2022-09-30,ru,160,80",
+        "2022-10-01,ru,1,80",
+    ]
+    cli("build", download("bridge-country", *rows))
+    assert line("network-users-by-country", "Russia") == [150, 160, 200, 200, 200]
+    assert line("network-users-by-country", "Iran") == [7, None, None, None, None]
+    [chart] = gather(make_query("data"), "network-users-by-country").charts
+    assert "Tor Metrics for 2022-09-29..2022-09-30, and otherwise as estimated by" in chart.whose
+
+
+def test_direct_users_have_their_expected_range(cli):
+    cli("build", download("relay-country", "2022-10-01,,5000,,,60", "2022-10-01,ir,90,900,2000,60"))
+    by_country, in_all = gather(make_query("data")).charts
+    assert by_country.lines[0].rows.select("value", "low", "high").rows() == [(90, 900, 2000)]
+    assert list(in_all.rows["value"]) == [5000]
+    assert in_all.whose.endswith("as published by Tor Metrics")
+
+
 def test_what_is_not_built_is_left_out_and_named(cli):
     build(loose("in", window()), data="private-folder")
     result = cli("report", "--data", "private-folder")
@@ -120,7 +150,9 @@ def test_operators_see_nicknames_and_nothing_that_they_typed(cli):
     twins = [report(9, by="twin", of=digit * 40, via="obfs4", de=100) for digit in "12"]
     build(loose("in", *ours, *twins))
     typed = f"{real},{absent},twin,secretname"
-    names = {each.name for each in gather(make_query("data", bridges=typed), "users").charts[0].lines}
+    names = {
+        each.name for each in gather(make_query("data", bridges=typed), "users").charts[0].lines
+    }
     assert names == {"Lantern, obfs4", "twin 11111111, obfs4", "twin 22222222, obfs4"}
 
     cli("report", "--bridges", typed)

@@ -2,4 +2,4 @@
 
 from netstrata.pipeline.sources.tor.bridge_extra_infos.charts import chosen, network
 
-SECTIONS = [network.SECTION, chosen.SECTION]
+SECTIONS = [*network.SECTIONS, chosen.SECTION]

@@ -1,6 +1,6 @@
 """The charts of all bridges together."""
 
-from functools import partial
+from collections.abc import Callable
 
 import polars as pl
 
@@ -13,83 +13,33 @@ from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import activity, network
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import STATUSES, narrower
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series import activity
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import narrower
 from netstrata.pipeline.sources.tor.bridges import ALL
-from netstrata.pipeline.sources.tor.charting import credited, estimates, terms
+from netstrata.pipeline.sources.tor.charting import add_estimates, estimates, hours_covered, terms
 
-BY_COUNTRY, COMBINED, BY_TRANSPORT = NAMES = (
-    "network-users-by-country",
-    "network-users-by-country-and-transport",
-    "network-users",
-)
-
-_NOTE = (
-    "Tor Metrics' method, scaled up where statuses are missing. A day is also marked where "
-    "bridges that usually serve over a fifth of a line's users did not report."
-)
+_NOTE = "Estimated from the bridges that report, and scaled up where statuses are missing."
 
 
-def _add(report: Report, query: Query, days: Days) -> None:
-    query = query.where(BRIDGES, ALL)
-    is_narrow = bool(narrower(query.catalog, days, ALL))
-    if query.catalog.of(STATUSES, days) and not is_narrow:
-        (fractions,) = whole(query, [network.FRACTION], days)
-        hours = pl.col("status_hours") / 24
-        report.coverage.append(fractions.select("date", label=pl.lit("statuses"), value=hours))
-
-    chart = partial(
-        Chart,
-        unit="users",
-        note=_NOTE,
-        whose="Users of all bridges",
-        changes=series_named(SECTION.series).changes,
-        topics=("bridge", "bridge users"),
-    )
-    try:
-        drawn = [
-            credited(chart(name, title, rows=rows(query, days)))
-            for name, title, rows in (
-                (BY_COUNTRY, "Bridge users by country", _by_country),
-                (COMBINED, "Bridge users by country and transport", _combined),
-                (BY_TRANSPORT, "Bridge users by transport", _by_transport),
-            )
-            if report.wants(name)
-        ]
-    except NetstrataError as refusal:
-        if not is_narrow:
-            raise
-        why = "An estimate for all bridges needs the reports of all, and only some are built."
-        return report.leave_out(NAMES, why, str(refusal))
-    report.charts += drawn
-    why = "No day has an estimate, as too few bridges' reports are built or they are too new."
-    return report.leave_out([each.name for each in drawn if each.rows.is_empty()], why)
+def _by_country(table: pl.DataFrame) -> pl.DataFrame:
+    return estimates(table.drop_nulls("country"), ["country"], ["users"]).rename({"users": "value"})
 
 
-def _by_country(query: Query, days: Days) -> pl.DataFrame:
-    table = series_named("userstats-bridge-country").table(query, days).drop_nulls("country")
-    rows = estimates(table, ["country"], ["users"]).rename({"users": "value"})
-    return _marked(rows, ["country"], query)
-
-
-def _by_transport(query: Query, days: Days) -> pl.DataFrame:
-    table = series_named("userstats-bridge-transport").table(query, days)
+def _by_transport(table: pl.DataFrame) -> pl.DataFrame:
     rows = estimates(table, ["transport"], ["users"]).rename({"users": "value"})
-    labelled = rows.with_columns(label=pl.col("transport").fill_null("all"))
-    return _marked(labelled, ["transport"], query)
+    return rows.with_columns(label=pl.col("transport").fill_null("all"))
 
 
-def _combined(query: Query, days: Days) -> pl.DataFrame:
-    keys = ["country", "transport"]
-    table = series_named("userstats-bridge-combined").table(query, days)
-    rows = estimates(table, keys, ["low", "high"])
-    return _marked(rows.with_columns(value=(pl.col("low") + pl.col("high")) / 2), keys, query)
+def _combined(table: pl.DataFrame) -> pl.DataFrame:
+    rows = estimates(table, ["country", "transport"], ["low", "high"])
+    return rows.with_columns(value=(pl.col("low") + pl.col("high")) / 2)
 
 
-def _marked(rows: pl.DataFrame, keys: list[str], query: Query) -> pl.DataFrame:
+def _marked(rows: pl.DataFrame, query: Query) -> pl.DataFrame:
     """Our own estimates are also partial where the bridges that serve a line did not report."""
     if (ours := rows.filter(origin=OURS)).is_empty():
         return rows
+    keys = [key for key in ("country", "transport") if key in rows.columns]
     (seen,) = whole(query, [activity.ACTIVITY], days_of(ours["date"]))
     seen = seen.filter((pl.col(key) != "") == (key in keys) for key in ("country", "transport"))
     in_all = seen.group_by("date").agg(pl.col("reported", "most").sum())
@@ -106,14 +56,53 @@ def _why_skipped(query: Query) -> str:
     return "" if query[BRIDGES] in ("", ALL) else "This report is about chosen bridges."
 
 
-SECTION = Section(
-    title="Users of all bridges",
-    names=NAMES,
-    add=_add,
-    series="userstats-bridge-country",
-    rank=20,
-    terms=terms(
-        "users", "bridge", "transport", "<OR>", "possible range", "statuses", "Tor Metrics"
+def _section(
+    name: str, by: str, series: str, rows: Callable[[pl.DataFrame], pl.DataFrame]
+) -> Section:
+    """One for each chart, as Tor Metrics' downloads come one series at a time."""
+
+    def add(report: Report, query: Query, days: Days) -> None:
+        query, found = query.where(BRIDGES, ALL), series_named(series)
+        try:
+            table = found.table(query, days)
+        except NetstrataError as refusal:
+            if not narrower(query.catalog, days, ALL):
+                raise
+            why = "An estimate for all bridges needs the reports of all, and only some are built."
+            return report.leave_out([name], why, str(refusal))
+        report.coverage.append(hours_covered("statuses", table))
+        chart = Chart(
+            name,
+            f"Bridge users by {by}",
+            "users",
+            _NOTE,
+            _marked(rows(table), query),
+            whose="Users of all bridges",
+            changes=found.changes,
+            topics=("bridge", "bridge users"),
+        )
+        return add_estimates(report, chart)
+
+    return Section(
+        title="Users of all bridges",
+        names=(name,),
+        add=add,
+        series=series,
+        rank=20,
+        terms=terms(
+            "users", "bridge", "transport", "<OR>", "possible range", "statuses", "Tor Metrics"
+        ),
+        why_skipped=_why_skipped,
+    )
+
+
+SECTIONS = [
+    _section("network-users-by-country", "country", "userstats-bridge-country", _by_country),
+    _section(
+        "network-users-by-country-and-transport",
+        "country and transport",
+        "userstats-bridge-combined",
+        _combined,
     ),
-    why_skipped=_why_skipped,
-)
+    _section("network-users", "transport", "userstats-bridge-transport", _by_transport),
+]
