@@ -8,6 +8,7 @@ import polars as pl
 from netstrata.pipeline.analysis.charts.chart import COVERAGE, Chart
 from netstrata.pipeline.analysis.charts.section import Report, Section, all_sections, chart_names
 from netstrata.pipeline.analysis.series import feeds
+from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.definitions import series_named
 from netstrata.pipeline.analysis.series.filters import COUNTRY, TRANSPORT, Filter, all_filters
 from netstrata.pipeline.analysis.series.notes import Notes

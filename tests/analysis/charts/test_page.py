@@ -86,9 +86,11 @@ def test_countries_stay_on_a_chart_in_one_colour_with_an_axis_that_fits(page, st
 
 def test_the_address_keeps_the_whole_view_through_reload_and_back(page, story):
     def view():
+        page.settle()
         return dates(page), page.texts("#picked button"), page.each(".drawing", "at.innerHTML")
 
-    first = view() if page.open(story, "country=ir") else None
+    page.open(story, "country=ir")
+    first = view()
     page.click("#zoom-in")
     page.click("#log")
     page.click(f"{USERS} .legend button")
@@ -98,11 +100,11 @@ def test_the_address_keeps_the_whole_view_through_reload_and_back(page, story):
     assert f"from={last[0][0]}&to={last[0][1]}&scale=log&hide=" in page.fragment
     for _ in range(4):
         page.driver.back()
-    assert page.settle() and view() == first
+    assert view() == first
     for _ in range(4):
         page.driver.forward()
     page.driver.refresh()
-    assert page.settle() and view() == last
+    assert view() == last
 
 
 def test_dates_can_be_typed_and_a_broken_address_shows_everything(page, story):

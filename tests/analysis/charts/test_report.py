@@ -211,6 +211,13 @@ CHOICES = [
 ]
 
 
+def drawn_or_refused(query, name):
+    try:
+        return gather(query, name)
+    except NetstrataError as refusal:
+        return str(refusal)
+
+
 @pytest.mark.parametrize("name", chart_names())
 def test_every_chart_obeys_every_filter_or_says_that_it_does_not_apply(demo, name):
     flags = {each.parameter: each for each in all_filters() if each.is_for_charts}
@@ -220,10 +227,8 @@ def test_every_chart_obeys_every_filter_or_says_that_it_does_not_apply(demo, nam
     for choice in (each for each in CHOICES if each.keys() <= {"days", *flags}):
         [(key, value)] = choice.items()
         query = make_query(demo, **choice)
-        try:
-            drawn = gather(query, name)
-        except NetstrataError as refusal:
-            assert "does not apply" in str(refusal) or flags[key] in own, choice
+        if isinstance(drawn := drawn_or_refused(query, name), str):
+            assert "does not apply" in drawn or flags[key] in own, choice
             assert key not in ("days", *whole.rows.columns)
             continue
         [panel] = panels(drawn, query.countries, [], log=False, per_country=False)
