@@ -90,8 +90,9 @@ class Page:
         self.settle()
 
     def type(self, selector, *keys):
+        self.driver.execute_script("arguments[0].focus()", self.find(selector))
         for key in keys:
-            self.find(selector).send_keys(key)
+            webdriver.ActionChains(self.driver).send_keys(key).perform()
             self.settle()
 
     def stroke(self, selector, *points, kind="mouse", is_pressed=True):

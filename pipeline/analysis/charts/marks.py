@@ -1,6 +1,5 @@
 """Days that are marked in a chart: events that were detected, the user's own, and changes."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -8,10 +7,6 @@ from datetime import date
 from netstrata.pipeline.analysis.charts.chart import Chart, Line
 from netstrata.pipeline.analysis.charts.style import country_name
 from netstrata.pipeline.analysis.events import words
-
-# Events name their bridges by digests of what was typed, which a page has no use for.
-_DIGESTS = re.compile(r"(,?(\w+:)?[0-9A-F]{40})+")
-CHOSEN = "the chosen bridges"
 
 
 @dataclass(frozen=True)
@@ -52,16 +47,10 @@ def with_place(countries: tuple[str, ...], text: str) -> str:
     return f"{place}: {text}" if place else text[:1].upper() + text[1:]
 
 
-def public(text: str) -> str:
-    return _DIGESTS.sub(CHOSEN, text)
-
-
 def detected(event: words.Row) -> Mark:
     """From a row of the events that `findings` lists."""
     countries = tuple((event["countries"] or event["country"] or "").split())
-    headline, subject = (
-        public(say(event)).partition(": ")[2] for say in (words.headline, words.subject)
-    )
+    headline, subject = (say(event).partition(": ")[2] for say in (words.headline, words.subject))
     topic = event["transport"] if event["transport"] and not countries else event["signal"]
     duration, is_drop = words.duration(event), event["event"] == "drop"
     return Mark(
@@ -70,10 +59,10 @@ def detected(event: words.Row) -> Mark:
         event["last"],
         with_place(countries, headline),
         countries,
-        (public(topic).lower(),),
+        (topic.lower(),),
         size="new" if event["change"] is None else f"{abs(event['change']):,.0f}%",
         subject=subject,
-        detail=public(f"{words.details(event)} {duration.capitalize()}."),
+        detail=f"{words.details(event)} {duration.capitalize()}.",
         # Users who lose their way in matter more than as many who find one.
         weight=round(abs(event["users"] - event["expected"]) * (10 if is_drop else 1), 2),
     )

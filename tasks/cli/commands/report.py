@@ -69,11 +69,3 @@ def report(
         say(f"Left out: {note}")
     click.echo(path)
     filters.conclude(query)
-
-
-def demo_report(data: Path, path: Path) -> Path:
-    from netstrata.pipeline.analysis.charts.report import save
-    from netstrata.tasks.queries import make_query
-
-    save(make_query(data), path)
-    return path

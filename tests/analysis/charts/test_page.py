@@ -69,7 +69,7 @@ def test_it_opens_with_what_changed_where_and_every_chart_and_explains_its_terms
 def test_countries_stay_on_a_chart_in_one_colour_with_an_axis_that_fits(page, story):
     page.open(story, "country=cn")
     alone = top(page, POLLS)
-    page.type("#country", "ira", Keys.ENTER, "NA", Keys.ENTER)
+    page.type("#country", "iran", Keys.ENTER, "NA", Keys.ENTER)
     assert page.fragment == "country=cn,ir,na"
     colours = drawn(page, POLLS)
     assert colours == drawn(page, "#chart-proxies-by-country")

@@ -159,7 +159,7 @@ def test_operators_see_nicknames_and_nothing_that_they_typed(cli):
     cli("report", "--bridges", typed, "--chart", "users-by-country", "--events", "detected")
     for name in ("report.html", "users-by-country.svg"):
         text = Path(name).read_text().lower()
-        assert "iran: users of the chosen bridges fell" in text
+        assert "iran: users of chosen bridges fell" in text
         for secret in (real, absent, "secretname", "sha1:"):
             assert secret.lower() not in text
 
@@ -203,11 +203,10 @@ def test_the_demo_has_every_chart_and_shows_the_block_in_each_source(demo):
 CHOICES = [
     {"days": "2024-05-02"},
     {"country": "ir"},
-    {"transport": "snowflake"},
     {"bridges": "all"},
     {"bridges": "madeup1"},
     {"test": "torsf"},
-    {"domain": "nothing.example"},
+    {"domain": "tor.example"},
 ]
 
 
@@ -221,10 +220,12 @@ def drawn_or_refused(query, name):
 @pytest.mark.parametrize("name", chart_names())
 def test_every_chart_obeys_every_filter_or_says_that_it_does_not_apply(demo, name):
     flags = {each.parameter: each for each in all_filters() if each.is_for_charts}
-    assert flags.keys() <= {key for each in CHOICES for key in each}
     [whole] = gather(make_query(demo), name).charts
+    transport = next((each.transport for each in whole.lines if each.transport), "obfs4")
+    choices = [*CHOICES, {"transport": transport}]
+    assert {"days", *flags} == {key for each in choices for key in each}
     own = {each for section in all_sections() if name in section.names for each in section.filters}
-    for choice in (each for each in CHOICES if each.keys() <= {"days", *flags}):
+    for choice in choices:
         [(key, value)] = choice.items()
         query = make_query(demo, **choice)
         if isinstance(drawn := drawn_or_refused(query, name), str):

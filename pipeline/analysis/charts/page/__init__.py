@@ -83,9 +83,9 @@ def _content(
         "transports": list(dict.fromkeys(line.transport for line in lines if line.transport)),
         "charts": [_chart(chart, start, all_marks) for chart in report.charts],
         "marks": [vars(each) | _span(each.first, each.last, start) for each in all_marks],
-        "signals": [marks.public(each) for each in found.signals],
+        "signals": found.signals,
         "unjudged": [
-            {"signal": marks.public(signal), "why": why} | _span(first, last, start)
+            {"signal": signal, "why": why} | _span(first, last, start)
             for signal, first, last, why in unjudged.rows()
         ],
         "missing": list(_missing(report, query)),

@@ -5,7 +5,6 @@ from functools import partial
 import polars as pl
 
 from netstrata.pipeline.analysis.charts.chart import Chart, with_zeros
-from netstrata.pipeline.analysis.charts.marks import CHOSEN
 from netstrata.pipeline.analysis.charts.section import Report, Section
 from netstrata.pipeline.analysis.series.days import MEMORY, Days
 from netstrata.pipeline.analysis.series.frames import total
@@ -35,7 +34,7 @@ _KNOWN = {
 }
 _SCALED = "Partly covered days are scaled up to all instances."
 _TOLERABLE_LOSS = 0.1  # the share of users that a sum may lack and still be drawn
-_SNOWFLAKE = "Snowflake's bridges"
+_SNOWFLAKE, _CHOSEN = "Snowflake's bridges", "the chosen bridges"
 _MOST_NAMED = 5  # bridges, in a subtitle
 
 
@@ -46,7 +45,7 @@ def _add(report: Report, query: Query, days: Days) -> None:
     require_bridges(query.catalog, days, selection(query))
     names = _names(query, days)
     if not names:
-        why = f"None of {CHOSEN if query[BRIDGES] else _SNOWFLAKE} reported in {days}."
+        why = f"None of {_CHOSEN if query[BRIDGES] else _SNOWFLAKE} reported in {days}."
         return report.leave_out(NAMES, why, f"{why} Choose others with --bridges.")
 
     # Whether a sum lacks a bridge must not depend on where the range begins.
@@ -66,11 +65,11 @@ def _add(report: Report, query: Query, days: Days) -> None:
         Chart,
         whose=_whose(is_snowflake, sorted(names.values())),
         credit=CREDIT,
-        topics=("snowflake", "snowflake users") if is_snowflake else (f"users of {CHOSEN}",),
+        topics=("snowflake", "snowflake users") if is_snowflake else ("users of chosen bridges",),
     )
     of_users = partial(chart, unit="users", changes=REQUEST_CHANGES)
     if report.wants(BY_COUNTRY):
-        title = f"{'Snowflake users' if is_snowflake else f'Users of {CHOSEN}'} by country"
+        title = f"{'Snowflake users' if is_snowflake else f'Users of {_CHOSEN}'} by country"
         rows = _by_country(read(per_bridge.COMBINED), users, coverage)
         note = f"A day on which a large bridge is missing is a gap. {_SCALED}"
         report.charts.append(of_users(BY_COUNTRY, title, note=note, rows=rows))
