@@ -16,6 +16,7 @@ from netstrata.tasks.partitions import (
     VerifyDump,
 )
 from netstrata.tasks.releases import Release
+from netstrata.tasks.site import Site
 from netstrata.tasks.sources.ooni import RenewStream, UploadRawStream, UploadStream, WriteStreams
 from netstrata.tasks.wrappers import Build, Dataset, Pull, Run
 
@@ -40,6 +41,7 @@ __all__ = [
     "Run",
     "ScanTimes",
     "Series",
+    "Site",
     "UploadDay",
     "UploadDump",
     "UploadRawStream",

@@ -29,7 +29,8 @@ def demo(data: str) -> None:
     click.echo(
         f"\nThe databases are in {built}, and the published dumps in {store}. Try:\n"
         f"  netstrata series events --data {built}\n"
-        f"  netstrata status --data {built}\n"
+        f"  netstrata alerts --data {built}\n"
+        f"  netstrata site --data {built} --to {store}\n"
         f"  netstrata verify {store}\n"
         f"\nOpen the report in a browser: {page}",
         err=True,
