@@ -1,0 +1,1 @@
+"""Graphs in WebGraph's compressed format: reading inputs, ordering nodes, writing and asking."""

@@ -1,0 +1,10 @@
+"""The libraries that only graphs need."""
+
+from importlib.util import find_spec
+
+from netstrata.pipeline.core.errors import NetstrataError
+
+
+def require_extra() -> None:
+    if not all(map(find_spec, ("numba", "pyarrow", "pyorc"))):
+        raise NetstrataError("Graphs need the extra `graph`: pip install 'netstrata[graph]'")

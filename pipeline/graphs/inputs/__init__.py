@@ -1,0 +1,1 @@
+"""What a graph is made from. Every kind of input is read as batches of named arcs."""

@@ -1,0 +1,1 @@
+"""Compressing, publishing and getting graphs. `steps.py` has the DAG."""

@@ -1,0 +1,96 @@
+"""The parameters of a compression, and what its steps share."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar
+
+import luigi
+
+from netstrata.pipeline.core.files import parse_size
+from netstrata.pipeline.graphs.folder import GraphFolder
+from netstrata.pipeline.graphs.inputs.layout import Choices
+from netstrata.pipeline.graphs.job import ORDERS, Job
+from netstrata.tasks import settings
+from netstrata.tasks.files import FileTask
+from netstrata.tasks.parameters import DataTask
+
+_STEPS = "netstrata.pipeline.graphs.steps"
+
+
+class LateSteps:
+    """Stands for that package, which loads numba. Listing tasks must work without the extra."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module(_STEPS), name)
+
+
+class GraphTask(DataTask):
+    name = luigi.Parameter(description="The graph's, in small letters, digits and hyphens")
+
+    @property
+    def folder(self) -> GraphFolder:
+        return GraphFolder.named(self.data, self.name)
+
+    def subject(self) -> str:
+        return self.name
+
+
+class GraphOptions(GraphTask):
+    inputs: Any = luigi.ListParameter(default=(), description="Edge lists, a BV graph or an export")
+    order = luigi.ChoiceParameter(choices=list(ORDERS), default="fast")
+    object_types = luigi.Parameter(default="", description="Of an export, as in ori,snp,rel,rev")
+    header = luigi.ChoiceParameter(choices=["", "yes", "no"], default="")
+    columns = luigi.Parameter(default="", description="Source, target and perhaps label")
+    separator = luigi.Parameter(default="", description="Of an edge list's fields")
+    beam = luigi.NumericalParameter(var_type=int, min_value=0, max_value=256, default=0)
+    ef = luigi.ChoiceParameter(choices=["", "new", "old"], default="")
+    replace = luigi.BoolParameter(description="Take the place of a graph of other inputs")
+    memory = luigi.Parameter(default="", significant=False, description="As in 8GB")
+    cores = luigi.IntParameter(default=0, significant=False, description="To use and to claim")
+
+    @property
+    def job(self) -> Job:
+        columns = tuple(filter(None, map(str.strip, self.columns.split(","))))
+        return Job(
+            self.folder,
+            tuple(self.inputs),
+            self.order,
+            Choices(self.header, columns, self.separator.replace(r"\t", "\t")),
+            self.object_types,
+            self.beam,
+            self.ef,
+            self.replace,
+            self.cores or settings.cores(),
+            parse_size(self.memory) if self.memory else 0,
+        )
+
+
+class Step(FileTask, GraphOptions):
+    """Writes its `files` between steps, in a folder that is named for the inputs and options."""
+
+    is_intermediate = True
+    uses_all_cores: ClassVar[bool] = False
+    files: ClassVar[tuple[str, ...]] = ()
+
+    def file_names(self) -> tuple[str, ...]:
+        return self.files
+
+    def recipe(self) -> str:
+        return self.job.recipe
+
+    def outputs(self) -> dict[str, Path]:
+        folder = self.manifest_path().parent
+        return {name: folder / name for name in self.file_names()}
+
+    def manifest_path(self) -> Path:
+        return self.job.stages / f"{self.step}.json"
+
+    def process_resources(self) -> dict[str, int]:
+        # A luigid that was told of no cores would never start a task that claims several.
+        is_known = self.cores or luigi.interface.core().local_scheduler
+        wanted = (self.cores or settings.cores()) if self.uses_all_cores and is_known else 1
+        there_are = luigi.configuration.get_config().getint("resources", settings.CORES, wanted)
+        return {settings.CORES: min(wanted, there_are)}
+
+    def slow_imports(self) -> list[str]:
+        return [_STEPS]
