@@ -32,7 +32,8 @@ def inverse(permutation: Array) -> Array:
 
 def arc_keys(sources: Array, targets: Array) -> Array:
     """One number for each arc, which sorts by source and then by target."""
-    return sources.astype(np.int64) << 32 | targets
+    keys: Array = sources.astype(np.int64) << 32 | targets
+    return keys
 
 
 class Adjacency(NamedTuple):

@@ -17,7 +17,7 @@ from netstrata.pipeline.graphs.extra import require_extra
 require_extra()
 
 import numba  # noqa: E402
-from llvmlite import ir  # noqa: E402
+from llvmlite import ir  # type: ignore[import-untyped]  # noqa: E402
 from numba import extending  # noqa: E402
 
 Array = NDArray[Any]

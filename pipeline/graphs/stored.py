@@ -125,7 +125,7 @@ def _read_lists(
 ) -> None:
     filled = 0
     for node in nodes:
-        for neighbour in read_list(graph, offsets, node, scratch):
+        for neighbour in scratch[0, : read_list(graph, offsets, node, scratch)]:
             neighbours[filled] = neighbour
             filled += 1
 
@@ -147,7 +147,7 @@ def _reach(
     while head < tail and visits[queue[head]] <= depth:
         node, head = queue[head] + 0, head + 1
         position = value_at(labels.offsets, node)
-        for neighbour in read_list(graph, offsets, node, scratch):
+        for neighbour in scratch[0, : read_list(graph, offsets, node, scratch)]:
             is_followed = True
             if len(ranks):
                 is_followed, position = has_name(labels, position, ranks)

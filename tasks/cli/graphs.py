@@ -21,7 +21,7 @@ def make_and_report(
     started = time.monotonic()
     cores = workers or (None if scheduler else settings.cores())
     parameters = options.given(cores=cores, **given)
-    task = UploadGraph(to=to, **parameters) if to else CompressGraph(**parameters)
+    task = UploadGraph(**parameters | {"to": to}) if to else CompressGraph(**parameters)
     folder = task.folder
     if task.inputs:
         task.job.refuse_loss()

@@ -82,8 +82,8 @@ def _decode(graph: BvGraph, starts: Array, targets: Array, positions: Array, par
 
 
 @helper
-def read_list(graph: BvGraph, offsets: EliasFano, node: int, scratch: Array) -> Array:
-    """One node's successors, which last until `scratch` is used again."""
+def read_list(graph: BvGraph, offsets: EliasFano, node: int, scratch: Array) -> int:
+    """Puts one node's successors in the first row of `scratch`, and returns how many they are."""
     chain, links = node, 0
     distances = 0  # a stack of bytes
     while True:
@@ -96,12 +96,12 @@ def read_list(graph: BvGraph, offsets: EliasFano, node: int, scratch: Array) -> 
     own = scratch[0, :0]
     for link in range(links + 1):
         degree, distance, position = _read_head(graph, value_at(offsets, chain), chain)
-        other, own = own, scratch[link & 1, :degree]
+        other, own = own, scratch[links - link & 1, :degree]
         position = _read_body(graph, position, chain, distance, other, own, scratch[2])
         if position != value_at(offsets, chain + 1):
             raise DamagedError("a record in it does not end where the next one starts")
         chain, distances = chain + (distances & 255), distances >> 8
-    return own
+    return len(own)
 
 
 @helper

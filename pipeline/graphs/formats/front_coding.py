@@ -20,7 +20,7 @@ def write(names: Sequence[bytes], bytearray_: Path, pointers: Path, properties_f
     content, starts, last = bytearray(), [], b""
     for place, name in enumerate(map(base64.b64encode, names)):
         if place % _BLOCK:
-            shared = len(commonprefix([last, name]))
+            shared = len(commonprefix([last, name]))  # noqa: RUF071
             content += _number(len(name) - shared) + _number(shared) + name[shared:]
         else:
             starts.append(len(content))

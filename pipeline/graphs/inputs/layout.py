@@ -16,7 +16,7 @@ _SOURCE = re.compile(f"(source|src|from|parent){_SUFFIX}")
 _TARGET = re.compile(f"(target|tgt|dst|dest|destination|to|child){_SUFFIX}")
 _LABEL = re.compile("label|relationship")
 _OTHER_FORMATS = {
-    rb"PK\3\4": "a zip archive or a spreadsheet",
+    rb"PK\x03\x04": "a zip archive or a spreadsheet",
     rb"(?s).{257}ustar[\0 ]": "a tar archive",
     rb"\xff\xfe|\xfe\xff": "text in UTF-16, and must be saved as UTF-8",
     rb"SQLite format 3": "an SQLite database",

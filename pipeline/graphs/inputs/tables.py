@@ -47,7 +47,8 @@ def edge_list_batches(source: Input) -> Iterator[Batch]:
             if len(empty := np.flatnonzero(sources.lengths < 0)):
                 raise Unrecognised(f"row {seen + empty[0] + 1:,} has no source. Remove the row")
             seen += len(rows)
-            yield Batch(sources, targets, len(rows), seen / file.metadata.num_rows, *labels[:1])
+            done = seen / file.metadata.num_rows
+            yield Batch(sources, targets, len(rows), done, labels[0] if labels else None)
 
 
 def _names(column: Column, title: str) -> Texts:
@@ -96,6 +97,8 @@ class _Seconds:
     @staticmethod
     def from_orc(seconds: int, _nanoseconds: int, _zone: object) -> int:
         return seconds
+
+    to_orc = None  # pyorc looks it up, even to read
 
 
 def _orc_rows(path: Path, others: list[str], dates: list[str]) -> Iterator[dict[str, Column]]:

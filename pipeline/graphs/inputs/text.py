@@ -66,7 +66,8 @@ def _parse(content: bytes, layout: Layout, line: int, done: float) -> tuple[Batc
         raise Unrecognised(f"line {line + lines + 1:,} {cause}")
     sources, targets, *labels = (Texts(names, *span[:, :rows]) for span in spans)
     skipped = {"header, comment or empty line": others}
-    return Batch(sources, targets, records, done, *labels[:1], skipped=skipped), used, lines
+    label_names = labels[0] if labels else None
+    return Batch(sources, targets, records, done, label_names, skipped=skipped), used, lines
 
 
 def _with_relationships(batch: Batch) -> Batch:
@@ -151,7 +152,7 @@ def _is_comment(data: Array, at: int, separator: int) -> bool:
     """For a line that starts with # or %. Otherwise its number of fields decides."""
     while at < len(data) - 1 and (data[at] == _HASH or data[at] == _PERCENT):
         at += 1
-    is_comment: bool = separator == _SPACE or separator == _BAR or data[at] <= _SPACE
+    is_comment: bool = separator in (_SPACE, _BAR) or data[at] <= _SPACE
     return is_comment
 
 
@@ -185,7 +186,7 @@ def _read_row(
         end = filled
         while at < size:
             byte = data[np.uint64(at)]
-            if byte == separator or byte == also or byte == _LF or byte == _CR:
+            if byte == separator or byte == also or byte == _LF or byte == _CR:  # noqa: SIM109
                 break
             names[np.uint64(filled)] = byte
             at, filled = at + 1, filled + 1

@@ -37,12 +37,11 @@ def finish(work: Work, job: Job) -> None:
     """The old graph stays as it is until now, and all files change together."""
     job.refuse_loss()
     folder = job.folder
-    old = [*folder.path.glob("compressed/[!.]*"), *folder.path.glob("meta/export.json")]
+    before = manifest.read(folder.manifest_path)
+    old = list(folder.places(before.identity).values()) if before else []
     if job.loses_arcs() and (kept := replaced.set_aside(folder.data, folder.manifest_path, *old)):
         work.remarks.append(replaced.remark(folder.name, kept))
-    if before := manifest.read(folder.manifest_path):
-        work.remove(*set(folder.places(before.identity).values()) - set(work.outputs.values()))
-    work.remove(folder.stages)
+    work.remove(*set(old) - set(work.outputs.values()), folder.stages)
 
     for name in work.outputs.keys() & work.inputs.keys():
         _link_or_copy(work.inputs[name], work.draft(name))

@@ -41,7 +41,7 @@ def graph() -> None:
 @click.option(
     "--order",
     type=click.Choice(["keep", "fast", "best"]),
-    help="Number nodes in the order of their names, or search for a smaller graph.  [default: fast]",
+    help="Keep the order of the names, or search for a better one.  [default: fast]",
 )
 @click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
 @click.option(
