@@ -63,8 +63,12 @@ def pieces(blocks: Iterable[bytes]) -> Iterator[Piece]:
 
 def start_of(path: Path) -> tuple[str, bool]:
     """The start of a file's content, and whether the file is a tar archive."""
+    return start_of_chunks(chunks(path))
+
+
+def start_of_chunks(packed: Iterable[bytes]) -> tuple[str, bool]:
     start, is_archive = b"", True
-    for name, content, is_last in pieces(decompressed(chunks(path), block=_START)):
+    for name, content, is_last in pieces(decompressed(packed, block=_START)):
         start += content[:_START] + b"\n" * is_last
         is_archive = name is not None
         if len(start) >= _START:

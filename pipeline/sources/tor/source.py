@@ -6,7 +6,7 @@ import sqlite3
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -71,15 +71,17 @@ class TorSource(Source):
             sizes[month] += len(text)
         return {month: Digest(sha.hexdigest(), sizes[month]) for month, sha in hashes.items()}
 
+    @cached_property
+    def _month_line(self) -> re.Pattern[str]:
+        line = rf"^[ \t]*{self.month_keyword}[ \t]+({MONTH_PATTERN})-"
+        return re.compile(line, re.M | re.I | re.A)
+
     def dated(self, found: Iterable[Record]) -> Iterator[tuple[str, Record]]:
         """A record with no readable month goes with its neighbour, to be rejected there."""
-        line = re.compile(
-            rf"^[ \t]*{self.month_keyword}[ \t]+({MONTH_PATTERN})-", re.M | re.I | re.A
-        )
         month, waiting = "", []
         for record in found:
             waiting.append(record)
-            if match := line.search(record.text):
+            if match := self._month_line.search(record.text):
                 month = match[1]
             if month:
                 yield from ((month, each) for each in waiting)

@@ -47,7 +47,8 @@ def test_a_damaged_archive_fails_its_partition_alone(cli, damage, cause):
     assert cause in result.stderr
     assert NAME in result.stderr
     assert outputs() == [
-        f"snowflakes/{BROKER}{end}" for end in (".manifest.json", ".sql.zst", ".sqlite3")
+        f"snowflakes/{BROKER}{end}"
+        for end in (".manifest.json", ".sql.zst", ".sqlite3", ".verified")
     ]
 
 

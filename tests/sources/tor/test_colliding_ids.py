@@ -46,7 +46,7 @@ def test_twins_in_one_month_and_in_two_keep_their_requests(cli):
     later = second.replace("published 2022-10-10", "published 2022-11-01")
     texts = (text.replace("2022-10-10", "2022-10-31") for text in (first, later))
     cli("run", loose("months", *texts), "--data", "apart")
-    cli("merge", *Path("apart").glob("*/*.sql.zst"), "--out", "merged.sqlite3")
+    cli("merge", "merged.sqlite3", *Path("apart").glob("*/*.sql.zst"))
     assert query(Path("merged.sqlite3"), REQUESTS) == [(one, 100), (two, 50)]
 
 
