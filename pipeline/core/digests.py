@@ -16,7 +16,7 @@ T = TypeVar("T")
 _CHUNK = 1 << 20
 
 
-class Digest(msgspec.Struct, frozen=True, order=True):
+class Digest(msgspec.Struct, frozen=True, order=True, gc=False):
     sha256: str
     size: int
 

@@ -2,22 +2,19 @@
 
 import dataclasses
 import hashlib
-import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from stat import S_ISREG
 
-from netstrata.pipeline.core import http, manifest
-from netstrata.pipeline.core.digests import Digest, stamp_of
+from netstrata.pipeline.core import manifest
+from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import NetstrataError, NotYet, UsageError
 from netstrata.pipeline.core.manifest import Dump, Manifest
 from netstrata.pipeline.database import dump
+from netstrata.pipeline.partitions.named_files import distinct, named_files
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.partitions.partition import Partition, file_cache
-from netstrata.pipeline.partitions.plan import Share, plan
 from netstrata.pipeline.partitions.remote import RemoteFile, run_start
 from netstrata.pipeline.partitions.source import Input
 from netstrata.pipeline.version import VERSION
@@ -52,17 +49,11 @@ class Job:
     @cached_property
     def local(self) -> list[Input]:
         """What the local files among the paths have for the partition."""
-        if not (paths := tuple(path for path in self.paths if not http.is_url(path))):
-            return []
-        with suppress(OSError):  # an archive that was built may be gone
-            statuses = list(map(os.stat, paths))
-            if all(S_ISREG(each.st_mode) for each in statuses):
-                return _remembered_inputs(self.partition, paths, tuple(map(stamp_of, statuses)))
-        return _inputs(self.partition, paths)
+        return named_files(self.partition, self.paths).inputs()
 
     @cached_property
     def listed(self) -> list[RemoteFile]:
-        return [RemoteFile.parse(path) for path in self.paths if http.is_url(path)]
+        return named_files(self.partition, self.paths).remote
 
     @cached_property
     def fetched_this_run(self) -> Manifest | None:
@@ -88,8 +79,9 @@ class Job:
         if self.paths and not self.local and not self.listed:
             raise NetstrataError(f"None of the inputs has records for {partition}.")
         local = partition.source.public_inputs(partition, self.local, self.asked or {})
-        distinct = {each.content: each for each in [*local, *map(self._fetched, self.remote)]}
-        return [distinct[content] for content in sorted(distinct)]
+        if local is self.local and not self.remote:
+            return local
+        return distinct([*local, *map(self._fetched, self.remote)])
 
     @property
     def _is_kept(self) -> bool:
@@ -233,27 +225,11 @@ class Job:
     @cached_property
     def pending(self) -> list[Input]:
         held = self._sound_inputs(self.base)
-        return [each for each in self.inputs if each.content not in held]
+        return [each for each in self.inputs if each.content not in held] if held else self.inputs
 
     @cached_property
     def stage_key(self) -> str:
         """Stands for all that a stage file's content depends on, so that no run mistakes one."""
-        contents = "".join(each.content.sha256 for each in self.pending)
+        contents = "".join([each.content.sha256 for each in self.pending])
         asked = (VERSION, self.partition.source.format, self.options, contents)
         return hashlib.sha256(repr(asked).encode()).hexdigest()[:16]
-
-
-def _inputs(partition: Partition, paths: tuple[str, ...]) -> list[Input]:
-    found = plan(paths, partition.data, partition.source.name)
-    share = found.shares.get(partition, Share())
-    for problem in [*share.damaged.values(), *found.problems]:
-        raise NetstrataError(problem)
-    return share.inputs
-
-
-@lru_cache(maxsize=16)
-def _remembered_inputs(
-    partition: Partition, paths: tuple[str, ...], _stamps: object
-) -> list[Input]:
-    """Each step takes several fresh looks, and a partition may have thousands of files."""
-    return _inputs(partition, paths)

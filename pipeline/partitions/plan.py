@@ -129,12 +129,12 @@ class Plan:
             )
 
     def add(self, given: Path) -> None:
-        if given.is_dir():
+        if given.is_file():
+            self._add_file(given, is_named=True)
+        elif given.is_dir():
             with explained(given):
                 for path in _files_in(given, stages_folder(self.data).resolve()):
                     self._add_file(path, is_named=False)
-        elif given.is_file():
-            self._add_file(given, is_named=True)
         elif given.exists():
             raise UsageError(
                 f"{given} is not a file or a folder. Save its content to a file first."

@@ -1,15 +1,18 @@
 """What one input file is: its source, its hash, and the periods that it has records of."""
 
+import hashlib
+import os
 import re
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 from pathlib import Path
 
 import msgspec
 
 from netstrata.pipeline.core.compression import decompressed
-from netstrata.pipeline.core.digests import Digest, checked_chunks, digest, stamp
+from netstrata.pipeline.core.digests import Digest, checked_chunks, digest, stamp_of
 from netstrata.pipeline.core.errors import Unrecognised
-from netstrata.pipeline.partitions.containers import pieces, start_of
+from netstrata.pipeline.partitions.containers import pieces, start_of, start_of_chunks
 from netstrata.pipeline.partitions.partition import file_cache
 from netstrata.pipeline.partitions.source import Source
 from netstrata.pipeline.sources import registry
@@ -28,16 +31,21 @@ class Finding(msgspec.Struct):
 
 def survey(path: Path, data: Path, assumed: Source | None = None) -> Finding:
     """`assumed` is the source of a file whose start does not tell."""
+    status = os.stat(path)
+    version = stamp_of(status), status.st_size
     try:
-        return _remembered(path, stamp(path), data, None)
+        return _remembered(path, *version, data, None)
     except Unrecognised:
         if not assumed:
             raise
-        return _remembered(path, stamp(path), data, assumed)
+        return _remembered(path, *version, data, assumed)
 
 
 @lru_cache(maxsize=1 << 20)
-def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> Finding:
+def _remembered(path: Path, _stamp: str, size: int, data: Path, assumed: Source | None) -> Finding:
+    if size <= _SMALL and (packed := path.read_bytes()).isascii():  # so it is not compressed
+        file = Digest(hashlib.sha256(packed).hexdigest(), len(packed))
+        return _finding(path, *start_of_chunks([packed]), assumed, lambda: file, lambda _: [packed])
     return file_cache(data).recall(
         path,
         f"survey 2 {assumed and assumed.name}",
@@ -50,18 +58,29 @@ def _remembered(path: Path, _stamp: str, data: Path, assumed: Source | None) -> 
 
 
 def _examine(path: Path, assumed: Source | None) -> Finding:
-    start, is_archive = start_of(path)
+    hashed, read = partial(digest, path), partial(checked_chunks, path)
+    return _finding(path, *start_of(path), assumed, hashed, read)
+
+
+def _finding(
+    path: Path,
+    start: str,
+    is_archive: bool,
+    assumed: Source | None,
+    hashed: Callable[[], Digest],
+    read: Callable[[Digest], Iterable[bytes]],
+) -> Finding:
     for each in registry.SOURCES if is_archive and not start.strip() else ():
         if period := each.claims(path):  # an empty archive, which its source counts as such
-            return Finding(each.name, file := digest(path), {period: file}, True, True, False)
+            return Finding(each.name, file := hashed(), {period: file}, True, True, False)
     source = _source_of(start, assumed)
     if is_archive and not source.reads_archives:
         raise Unrecognised(f"it is a tar archive of {source.name} files, which must be unpacked")
-    file = digest(path)
+    file = hashed()
     if period := source.whole_period(path, start, is_archive):
         periods = {period: file}
     else:
-        periods = source.periods(pieces(decompressed(checked_chunks(path, file))), file)
+        periods = source.periods(pieces(decompressed(read(file))), file)
     is_whole = len(periods) == 1
     if is_whole:
         periods = dict.fromkeys(periods, file)
