@@ -64,7 +64,7 @@ def factor(job: Job, work: Work) -> None:
         source.create_tables(connection)
         job.partition.label(connection, job.options)
         with Collision.on_repeated_key():
-            sqlite.insert(connection, source.factor_and_count(parsed, reports, work.progress))
+            sqlite.insert(connection, source.factor(parsed, reports, work.progress))
     if all(report.books and not report.books.stored for report in reports):
         _refuse_empty(job, reports, [])
     assert work.manifest

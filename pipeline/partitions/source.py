@@ -204,14 +204,10 @@ class Source(ABC):
         """Read the inputs into a file that only `factor` needs to understand."""
 
     @abstractmethod
-    def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
-        """The rows for the source's tables, each once."""
-
-    def factor_and_count(
+    def factor(
         self, parsed: Path, reports: Sequence[InputReport], progress: Progress
     ) -> Iterable[Rows]:
-        """`factor`, for a source that completes the books of `parse`'s reports on the way."""
-        return self.factor(parsed, progress)
+        """The rows for the source's tables, each once. It may complete the books of `reports`."""
 
     def is_outdated(self, report: InputReport) -> bool:
         """Whether an earlier release read this input so badly that it is read again if offered."""

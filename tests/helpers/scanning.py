@@ -16,6 +16,6 @@ def scan(name, *paths, **options):
     inputs = [Input(path, digest(path), digest(path), None) for path in paths]
     reports = source.parse(None, inputs, options, stage, silent).reports
     tables = defaultdict(list)
-    for table, rows in source.factor_and_count(stage, reports, silent):
+    for table, rows in source.factor(stage, reports, silent):
         tables[table] += rows
     return {table: sorted(rows, key=repr) for table, rows in tables.items() if rows}, reports

@@ -188,7 +188,9 @@ class Ooni(Source):
         day = Day(partition.data, partition.period)
         return parse(day, inputs, words.split(options.get("domain", "")), target, progress)
 
-    def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
+    def factor(
+        self, parsed: Path, reports: Sequence[InputReport], progress: Progress
+    ) -> Iterable[Rows]:
         from netstrata.pipeline.sources.ooni.stage import distinct_rows
 
         return distinct_rows(parsed, _RANK, progress)

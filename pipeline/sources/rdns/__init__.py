@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from netstrata.pipeline.core.manifest import Span
+from netstrata.pipeline.core.manifest import InputReport, Span
 from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.core.times import DAY_PATTERN, following
 from netstrata.pipeline.database import sqlite
@@ -103,7 +103,9 @@ class ReverseDns(Source):
 
         return parse(inputs, options, target, progress)
 
-    def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
+    def factor(
+        self, parsed: Path, reports: Sequence[InputReport], progress: Progress
+    ) -> Iterable[Rows]:
         from netstrata.pipeline.sources.rdns.factor import factor
 
         return factor(parsed, progress)

@@ -132,10 +132,7 @@ class TorSource(Source):
         stage.execute("COMMIT")
         return reading.parsed if len(unusable) == known else None
 
-    def factor(self, parsed: Path, progress: Progress) -> Iterator[Rows]:
-        raise NotImplementedError("Tor's rows come with their books, from `factor_and_count`.")
-
-    def factor_and_count(
+    def factor(
         self, parsed: Path, reports: Sequence[InputReport], progress: Progress
     ) -> Iterator[Rows]:
         with sqlite.reading(parsed) as stage:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from netstrata.pipeline.core import http
 from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import DamagedError
-from netstrata.pipeline.core.manifest import Span
+from netstrata.pipeline.core.manifest import InputReport, Span
 from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.core.times import covering, following
 from netstrata.pipeline.database import sqlite
@@ -92,7 +92,9 @@ class TorMetrics(Source):
     ) -> Parsed:
         return parsing.parse(partition.period, inputs, target, progress)
 
-    def factor(self, parsed: Path, progress: Progress) -> Iterable[Rows]:
+    def factor(
+        self, parsed: Path, reports: Sequence[InputReport], progress: Progress
+    ) -> Iterable[Rows]:
         return parsing.factor(parsed)
 
     def add_rows(self, connection: sqlite3.Connection) -> None:
