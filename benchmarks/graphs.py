@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.events import REAL
 from benchmarks.harness import WORK, scratch, shell, show, timed
 from netstrata.pipeline.core.files import replacing, size_text
 from netstrata.pipeline.graphs import memory
@@ -19,9 +20,9 @@ from netstrata.pipeline.graphs.csv_rows import csv_rows
 from netstrata.pipeline.graphs.formats import bv_writer
 from netstrata.pipeline.graphs.formats.bv_reader import BvGraph
 from netstrata.pipeline.graphs.graph import Graph
-from tests.helpers.support import REAL
 
 _CRAWL = REAL / "graphs" / "cnr-2000" / "cnr-2000.graph"
+_DATA = WORK / "scratch"
 _COPIES = [int(each) for each in os.environ.get("NETSTRATA_GRAPH_COPIES", "1,10").split(",")]
 
 
@@ -42,9 +43,6 @@ def _edge_list(crawl: Adjacency, copies: int) -> Path:
 
 def _compress(source: Path, *options: str) -> str:
     return shell("netstrata", "graph", "compress", source, "--name", "g", *options, "--data", _DATA)
-
-
-_DATA = WORK / "scratch"
 
 
 def _encoding(crawl: Adjacency) -> None:

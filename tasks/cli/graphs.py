@@ -20,8 +20,8 @@ def make_and_report(
 
     started = time.monotonic()
     cores = workers or (None if scheduler else settings.cores())
-    parameters = options.given(cores=cores, **given)
-    task = UploadGraph(**parameters | {"to": to}) if to else CompressGraph(**parameters)
+    parameters = options.given(cores=cores, to=to or None, **given)
+    task = UploadGraph(**parameters) if to else CompressGraph(**parameters)
     folder = task.folder
     if task.inputs:
         task.job.refuse_loss()
