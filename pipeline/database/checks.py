@@ -87,16 +87,28 @@ def check_same(restored: Path, original: Path) -> None:
                 raise Mismatch(f"its rows of {table.name} differ from the database's")
 
 
+def _exact_terms(connection: sqlite3.Connection, table: Table, key: list[str]) -> list[str]:
+    """With the key, they tell 1 from 1.0, and `a` from `A` whatever the column's collation."""
+    if 2 * len(table.columns) + len(key) > sqlite.COLUMN_LIMIT:
+        return [table.content("a")]
+    types = sqlite.strict_types(connection, table.name)
+    terms = []
+    for column, name in zip(table.columns, map(quoted, table.columns), strict=True):
+        terms += [f"+{name} COLLATE BINARY"] * (name not in key or types.get(column) != "INTEGER")
+        terms += [f"typeof({name})"] * (column not in types)
+    return terms
+
+
 def _differs(connection: sqlite3.Connection, table: Table) -> bool:
     ours, theirs = f"main.{quoted(table.name)}", f"original.{quoted(table.name)}"
     count = f"SELECT (SELECT count(*) FROM {ours}) != (SELECT count(*) FROM {theirs})"
     if table.rowid or table.key_is_certain:
-        key = [table.rowid] if table.rowid else table.primary_key
-        same_key = " AND ".join(f"a.{name} = b.{name}" for name in map(quoted, key))
-        difference = (
-            f"SELECT 1 FROM {ours} a WHERE NOT EXISTS (SELECT 1 FROM {theirs} b WHERE {same_key}"
-            f" AND {table.is_identical('a', 'b')})"
-        )
+        key = list(map(quoted, [table.rowid] if table.rowid else table.primary_key))
+        terms = ", ".join([*key, *_exact_terms(connection, table, key)])
+        # In the order of the key, SQLite reads the two side by side and sorts nothing.
+        order = ", ".join(str(number + 1) for number in range(len(key)))
+        difference = f"SELECT {terms} FROM {ours} a EXCEPT SELECT {terms} FROM {theirs} a"
+        difference = f"SELECT 1 FROM ({difference} ORDER BY {order} LIMIT 1)"
     else:
         difference = " EXCEPT ".join(
             f"SELECT count(*), {table.content('a')} FROM {side} a GROUP BY 2"

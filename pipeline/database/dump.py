@@ -4,10 +4,11 @@ import math
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 
+import apsw
 import zstandard
 
 from netstrata.pipeline.core.digests import digest
@@ -21,13 +22,13 @@ FORMAT = 1
 SUFFIX = ".sql.zst"
 DEFAULT_LEVEL = 9
 
+# Rows repeat their near neighbours, so tables that fit the processor's cache find about as much in
+# half the time.
+_QUICK = {"window_log": 21, "hash_log": 17, "min_match": 6}
 _STATEMENT_BYTES = 64 << 10
 _CREATE = re.compile(r"CREATE (?:TABLE|INDEX|UNIQUE INDEX|VIEW) ")
 _TEXT = re.compile(rb"'[^']*+(?:''[^']*+)*+'")
-_CERTAIN_INTEGERS = """
-    SELECT c.name FROM pragma_table_list(?1) t, pragma_table_info(?1) c
-    WHERE t.strict AND c.type = 'INTEGER' AND (c."notnull" OR c.pk)
-"""
+_ARGUMENTS = 100  # of one call of a function
 _LARGEST_POWER = 62  # of two that SQL can write as an integer
 
 
@@ -43,11 +44,20 @@ def write_dump(
     `units` names a table whose rows only make sense whole, with the rows that cascade from them.
     Where the dump is loaded on top of another, a unit that is already there gains no rows.
     """
+    tuning = _QUICK if level <= DEFAULT_LEVEL else {}
     # The output is the same for any number of threads above zero.
-    compressor = zstandard.ZstdCompressor(level, write_checksum=True, threads=2).compressobj()
+    settings = zstandard.ZstdCompressionParameters.from_level(
+        level, write_checksum=True, threads=2, **tuning
+    )
+    compressor = zstandard.ZstdCompressor(compression_params=settings).compressobj()
     sql_size = 0
-    with sqlite.reading(database) as connection, target.open("wb") as file:
-        for statement in _statements(connection, units, progress):
+    with (
+        sqlite.reading(database) as connection,
+        # APSW's SQLite is current, and writes the rows twice as fast as an old one.
+        closing(apsw.Connection(str(database), apsw.SQLITE_OPEN_READONLY)) as reader,
+        target.open("wb") as file,
+    ):
+        for statement in _statements(connection, reader, units, progress):
             sql_size += len(statement)
             file.write(compressor.compress(statement))
         file.write(compressor.flush())  # only now is the frame valid
@@ -56,10 +66,11 @@ def write_dump(
 
 
 def _statements(
-    connection: sqlite3.Connection, units: str | None, progress: Progress
+    connection: sqlite3.Connection, reader: apsw.Connection, units: str | None, progress: Progress
 ) -> Iterator[bytes]:
-    connection.execute("BEGIN")  # one snapshot for all tables
-    connection.create_function("exact_real", 1, exact_real, deterministic=True)
+    reader.create_scalar_function("exact_real", exact_real, 1, deterministic=True)
+    reader.create_scalar_function("signed_zero", repr, 1, deterministic=True)
+    reader.create_scalar_function("in_utf8", str.encode, 1, deterministic=True)
     before, after = _schema(connection)
     parts = sqlite.parts_of(connection, units)
     total, done = sum(sqlite.row_counts(connection).values()), 0
@@ -77,7 +88,7 @@ def _statements(
             link = f"new.column{columns.index(parts[table.name]) + 1}"
             head += "SELECT * FROM ("
             tail = f") AS new WHERE NOT EXISTS (SELECT 1 FROM {quoted(units)} WHERE id={link})"
-        for rows in _batches(connection, table, columns):
+        for rows in _batches(reader, _query(connection, table, columns)):
             yield f"{head}VALUES\n".encode() + _safe(b",\n".join(rows)) + f"{tail};\n".encode()
             done += len(rows)
             progress(done / total)
@@ -104,27 +115,33 @@ def _schema(connection: sqlite3.Connection) -> tuple[list[bytes], list[bytes]]:
     return before, after
 
 
-def _batches(
-    connection: sqlite3.Connection, table: Table, columns: list[str]
-) -> Iterator[list[bytes]]:
-    """The table's rows as SQL, in an order that does not depend on how it was filled."""
-    integers = {name for (name,) in connection.execute(_CERTAIN_INTEGERS, (table.name,))}
-    literals = [quoted(name) if name in integers else _literal(name) for name in columns]
-    # printf() would cut text at NUL.
-    row = sqlite.chained(["'('", *_between(literals, "','"), "')'"], "||")
-    query = f"SELECT {row} FROM {quoted(table.name)} ORDER BY {_order(table)}"
+def _batches(reader: apsw.Connection, query: str) -> Iterator[list[bytes]]:
     batch: list[bytes] = []
     size = 0
-    connection.text_factory = bytes
-    for (text,) in connection.execute(query):
-        batch.append(text)
-        size += len(text)
-        if size >= _STATEMENT_BYTES:
-            yield batch
-            batch, size = [], 0
-    connection.text_factory = str
+    try:
+        for (text,) in reader.execute(query):
+            batch.append(text)
+            size += len(text)
+            if size >= _STATEMENT_BYTES:
+                yield batch
+                batch, size = [], 0
+    except apsw.Error as error:
+        raise sqlite3.DatabaseError(error) from error
     if batch:
         yield batch
+
+
+def _query(connection: sqlite3.Connection, table: Table, columns: list[str]) -> str:
+    """For the table's rows as SQL, in an order that does not depend on how it was filled."""
+    types = sqlite.strict_types(connection, table.name)
+    values = [_literal(quoted(name), types.get(name)) for name in columns]
+    while len(values) > 1:  # printf() would cut text at NUL
+        groups = (values[at : at + _ARGUMENTS] for at in range(0, len(values), _ARGUMENTS))
+        values = [f"concat_ws(',',{','.join(group)})" for group in groups]
+    row = f"concat('(',{values[0]},')')"
+    is_utf8 = sqlite.value(connection, "PRAGMA encoding") == "UTF-8"  # which its text need not be
+    row = f"CAST({row} AS BLOB)" if is_utf8 else f"in_utf8({row})"
+    return f"SELECT {row} FROM {quoted(table.name)} ORDER BY {_order(table)}"
 
 
 def _order(table: Table) -> str:
@@ -134,20 +151,17 @@ def _order(table: Table) -> str:
     return ",".join(map(quoted, names)) if len(names) < sqlite.COLUMN_LIMIT else "1"
 
 
-def _literal(column: str) -> str:
-    name = quoted(column)
-    return (
-        f"CASE typeof({name}) WHEN 'integer' THEN {name}"
-        f" WHEN 'text' THEN ''''||replace({name},'''','''''')||''''"
-        f" WHEN 'real' THEN exact_real({name}) ELSE quote({name}) END"
-    )
+def _literal(name: str, certain_type: str | None) -> str:
+    text = f"concat('''',replace({name},'''',''''''),'''')"
+    # The cache would take -0.0 for 0.0.
+    real = f"iif({name},exact_real({name}),signed_zero({name}))"
+    by_type = {"INTEGER": name, "TEXT": text, "REAL": real}
+    if certain_type in by_type:
+        return f"iif({name} IS NULL,'NULL',{by_type[certain_type]})"
+    cases = " ".join(f"WHEN '{kind.lower()}' THEN {sql}" for kind, sql in by_type.items())
+    return f"CASE typeof({name}) {cases} ELSE quote({name}) END"
 
 
-def _between(terms: list[str], separator: str) -> list[str]:
-    return [item for term in terms for item in (separator, term)][1:]
-
-
-@lru_cache(maxsize=1 << 16)
 def _ratio(number: float) -> str:
     numerator, denominator = number.as_integer_ratio()
     if denominator <= 1024 and abs(numerator) < 10**8:
@@ -162,6 +176,7 @@ def _ratio(number: float) -> str:
     return f"{numerator}." + "".join(f"{operator}{1 << power}" for power in powers)
 
 
+@lru_cache(maxsize=1 << 16)
 def exact_real(number: float) -> str:
     """SQL for a REAL that every version of SQLite reads as the same bits.
 
@@ -170,7 +185,7 @@ def exact_real(number: float) -> str:
     """
     if math.isinf(number):
         return "9e999" if number > 0 else "-9e999"
-    return _ratio(number) if number else repr(number)  # a cache takes -0.0 for 0.0
+    return _ratio(number)
 
 
 def _safe(sql: bytes) -> bytes:
@@ -188,8 +203,15 @@ def _safe(sql: bytes) -> bytes:
 
 def _is_fragile(sql: bytes) -> bool:
     with suppress(UnicodeDecodeError):
-        text = sql.decode()
-        return any(fragile in text for fragile in ("\0", "\r", ";\n", "INSERT INTO"))
+        if not sql.isascii():
+            sql.decode()
+        # A search for one byte is many times faster than one for several.
+        return (
+            b"\0" in sql
+            or b"\r" in sql
+            or (b";" in sql and b";\n" in sql)
+            or (b"I" in sql and b"INSERT INTO" in sql)
+        )
     return True
 
 

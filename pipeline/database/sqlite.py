@@ -130,27 +130,36 @@ def chained(terms: Sequence[str], operator: str) -> str:
 def tables(
     connection: sqlite3.Connection, schema: str = "main", only: Container[str] | None = None
 ) -> list[Table]:
-    names = connection.execute(
+    names = _table_names(connection, schema)
+    return [_table(connection, schema, name) for name in names if only is None or name in only]
+
+
+def _table_names(connection: sqlite3.Connection, schema: str) -> list[str]:
+    rows = connection.execute(
         f"SELECT name FROM {schema}.sqlite_schema WHERE type = 'table'"
         r" AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
-    ).fetchall()
-    return [_table(connection, schema, name) for (name,) in names if only is None or name in only]
+    )
+    return [name for (name,) in rows]
 
 
 def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
-    columns = connection.execute(
-        'SELECT name, pk, "notnull", hidden FROM pragma_table_xinfo(?, ?)', (name, schema)
-    ).fetchall()
-    unique = connection.execute(
-        'SELECT origin FROM pragma_index_list(?, ?) WHERE "unique" AND NOT partial', (name, schema)
-    ).fetchall()
+    def pragma(which: str) -> list[Row]:
+        return connection.execute(f"PRAGMA {schema}.{which}({quoted(name)})").fetchall()
+
+    columns = [
+        (column, place, is_required, hidden)
+        for _, column, _, is_required, _, place, hidden in pragma("table_xinfo")
+    ]
+    unique = [
+        origin
+        for _, _, is_unique, origin, is_partial in pragma("index_list")
+        if is_unique and not is_partial
+    ]
     key = tuple(column for column, place, *_ in sorted(columns, key=lambda c: c[1]) if place)
     taken = {column.lower() for column, *_ in columns}
     alias = next((alias for alias in ("rowid", "_rowid_", "oid") if alias not in taken), None)
-    has_no_rowid = value(
-        connection, "SELECT wr FROM pragma_table_list(?) WHERE schema = ?", name, schema
-    )
-    is_rowid = bool(key) and ("pk",) not in unique
+    [(*_, has_no_rowid, _)] = pragma("table_list")
+    is_rowid = bool(key) and "pk" not in unique
     return Table(
         name,
         columns=tuple(column for column, _, _, hidden in columns if not hidden),
@@ -182,6 +191,17 @@ def natural_key(
     return table.primary_key or next((key for key in keys if None not in key), ())
 
 
+def strict_types(connection: sqlite3.Connection, table: str) -> dict[str, str]:
+    """The columns whose values are certain to be of one type, or NULL."""
+    return dict(
+        connection.execute(
+            "SELECT c.name, c.type FROM pragma_table_list(?1) t, pragma_table_info(?1, 'main') c"
+            " WHERE t.schema = 'main' AND t.strict AND c.type != 'ANY'",
+            (table,),
+        )
+    )
+
+
 def has_sequences(connection: sqlite3.Connection, schema: str = "main") -> bool:
     return bool(
         value(
@@ -210,8 +230,8 @@ def parts_of(connection: sqlite3.Connection, owner: str | None) -> dict[str, str
 
 def row_counts(connection: sqlite3.Connection) -> dict[str, int]:
     return {
-        table.name: value(connection, f"SELECT count(*) FROM {quoted(table.name)}")
-        for table in tables(connection)
+        name: value(connection, f"SELECT count(*) FROM {quoted(name)}")
+        for name in _table_names(connection, "main")
     }
 
 

@@ -50,25 +50,17 @@ def verify(
     made = check_digest(dump, identity)
     files.require_space(draft.parent, manifest.history.database.size)
     restore(dump, draft, made.sql_size, within(progress, 0, 0.7))
-    records = values = 0
     try:
-        with ThreadPoolExecutor(1) as pool:  # SQLite works without the interpreter lock
-            soundness = pool.submit(checks.check_soundness, draft, identity.dangling)
-            checks.check_counts(draft, identity.rows)
-            if database:
-                checks.check_same(draft, database)
-            progress(0.9)
-            with sqlite.reading(draft) as connection:
-                if reader and sqlite.value(connection, "PRAGMA user_version") != identity.format:
-                    raise Mismatch("its format is not the one in its manifest")
-                if reader and reader.format == identity.format and not reader.owns(connection):
-                    raise Mismatch(f"its tables are not those of {identity.source}")
-                if reader and reader.span(connection) != identity.span:
-                    raise Mismatch("its rows cover another time than its manifest says")
-                checks.check_books(identity.inputs, _count_stored(connection, identity, reader))
-                if reader:
-                    records, values = reader.cross_check(connection)
-            soundness.result()
+        checks.check_counts(draft, identity.rows)
+        with ThreadPoolExecutor(2) as pool:  # SQLite works without the interpreter lock
+            others = [pool.submit(checks.check_same, draft, database)] if database else []
+            others.append(pool.submit(checks.check_soundness, draft, identity.dangling))
+            try:
+                records, values = _check_content(draft, identity, reader)
+                progress(0.9)
+            finally:
+                for each in others:  # what they find is the likelier cause
+                    each.result()
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
             raise
@@ -76,9 +68,18 @@ def verify(
     return Verification(sum(identity.rows.values()), records, values)
 
 
-def _count_stored(
-    connection: sqlite3.Connection, identity: Identity, reader: Reader | None
-) -> int | None:
-    if not reader:  # a carved day's records are its rows
-        return sum(identity.rows.values()) if identity.dangling is not None else None
-    return reader.count_stored(connection) if reader.format == identity.format else None
+def _check_content(draft: Path, identity: Identity, reader: Reader | None) -> tuple[int, int]:
+    if not reader:
+        is_carved = identity.dangling is not None  # then its records are its rows
+        checks.check_books(identity.inputs, sum(identity.rows.values()) if is_carved else None)
+        return 0, 0
+    with sqlite.reading(draft) as connection:
+        if sqlite.value(connection, "PRAGMA user_version") != identity.format:
+            raise Mismatch("its format is not the one in its manifest")
+        is_current = reader.format == identity.format
+        if is_current and not reader.owns(connection):
+            raise Mismatch(f"its tables are not those of {identity.source}")
+        if reader.span(connection) != identity.span:
+            raise Mismatch("its rows cover another time than its manifest says")
+        checks.check_books(identity.inputs, reader.count_stored(connection) if is_current else None)
+        return reader.cross_check(connection)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from netstrata.pipeline.database import dump
-from netstrata.pipeline.sources.tor.bridge_extra_infos import factor, statements
+from netstrata.pipeline.sources.tor.extra_infos import factor, statements
 from tests.helpers.samples import BRIDGES, archive, descriptor
 from tests.helpers.support import file_of, outputs, query
 
