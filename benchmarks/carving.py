@@ -1,6 +1,7 @@
-"""30 days out of 5 million posts, against copying the file and dumping each day with the shell."""
+"""Ten days out of 500,000 posts, against copying the file and dumping each day with the shell."""
 
 import base64
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -11,7 +12,7 @@ from random import Random
 from benchmarks.harness import WORK, scratch, shell, show, timed
 from netstrata.pipeline.core.files import replacing
 
-POSTS, USERS, TAGS, DAYS = 5_000_000, 400_000, 50_000, 30
+POSTS, USERS, TAGS, DAYS = 500_000, 40_000, 5_000, 10
 _SCHEMA = Path(__file__).with_name("firehose.sql")
 _START = datetime(2024, 10, 1, tzinfo=UTC)
 
@@ -39,7 +40,7 @@ done
 
 
 def firehose() -> Path:
-    path = WORK / "firehose.db"
+    path = WORK / "firehose-10-days.db"
     if not path.exists():
         with replacing(path) as draft, closing(sqlite3.connect(draft)) as database, database:
             database.executescript(
@@ -92,7 +93,7 @@ def _fill(database: sqlite3.Connection, random: Random) -> None:
             " ".join(random.choices(words, cum_weights=weights, k=1 + popular(60))),
             f"{time:%Y-%m-%dT%H:%M:%S}.{time.microsecond // 1000:03}Z",
             random.choice(("en", "en", "en", "ja", "pt", None)),
-            max(1, post - popular(300_000)) if random.random() < 0.4 else None,
+            max(1, post - popular(30_000)) if random.random() < 0.4 else None,
         )
         database.execute("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         while random.random() < 0.2:
@@ -119,9 +120,17 @@ def main() -> None:
         baseline,
         note=f"{(theirs := size()):,} bytes",
     )
-    carve = shell(
-        "netstrata", "carve", source, "--table", "posts", "--column", "timestamp", "--out", folder
-    )
-    month = timed(f"{carve} --from 2024-10-01 --to 2024-10-{DAYS}", scratch, repeats=1)
-    show("netstrata carve, 30 days", month, baseline, f"{size() / theirs:.3f} x its size")
-    show("netstrata carve, 1 day", timed(f"{carve} --date 2024-10-15", scratch, repeats=1))
+    live = Path(shutil.copy(source, WORK / "growing.db"))
+    carve = shell("netstrata", "carve", live, "--table", "posts", "--column", "timestamp")
+    carve += f" --out {shell(folder)} --days"
+    show("netstrata carve, 1 day", timed(f"{carve} 2024-10-05", scratch, repeats=1))
+    carve += f" 2024-10-01..2024-10-{DAYS}"
+    whole = timed(carve, scratch, repeats=1)
+    show(f"netstrata carve, {DAYS} days", whole, baseline, f"{size() / theirs:.3f} x its size")
+    with closing(sqlite3.connect(live)) as database, database:
+        database.execute(
+            "INSERT INTO posts SELECT NULL, 'late', author_did, text, timestamp, NULL, NULL"
+            " FROM posts LIMIT 1"
+        )
+    show("again, after one late row", timed(carve, repeats=1))
+    live.unlink()

@@ -1,24 +1,27 @@
-"""A full month's database as a dump, against the sqlite3 shell and zstd."""
+"""What `run` adds to `build` for a full month: its dump, and the verification of that."""
 
-from benchmarks.harness import scratch, shell, show, timed
-from benchmarks.inputs import full_year
+import shutil
+
+from benchmarks.harness import WORK, scratch, shell, show, timed
+from benchmarks.inputs import full_month
 
 
 def main() -> None:
-    database = next(full_year().glob("*/bridge-extra-infos-2022-10.sqlite3"))
-    theirs, ours = (folder := scratch()) / "theirs.zst", folder / "ours.zst"
-    baseline = timed(f"{shell('sqlite3', database, '.dump')} | zstd -15 -T0 > {shell(theirs)}")
-    show(
-        "sqlite3 .dump | zstd -15 -T0 (baseline)", baseline, note=f"{theirs.stat().st_size:,} bytes"
+    month, built, data = full_month(), scratch("built"), WORK / "scratch"
+    timed(shell("netstrata", "build", month, "--data", built), repeats=1)
+    database, theirs = next(built.glob("*/*.sqlite3")), built / "theirs.zst"
+
+    def only_built() -> None:
+        shutil.copytree(built, scratch(), dirs_exist_ok=True)
+
+    unpacking = timed(shell("xz", "-dc", month), repeats=1)
+    show("xz -dc (baseline)", unpacking)
+    ours = timed(shell("netstrata", "run", "--data", data), only_built)
+    size = next(data.glob("*/*.sql.zst")).stat().st_size
+    show("netstrata run on the built month", ours, unpacking, f"{size:,} bytes")
+    by_shell = timed(
+        f"{shell('sqlite3', database, '.dump')} | zstd -15 -T0 > {shell(theirs)}", repeats=1
     )
-    script = (
-        "import sys, pathlib; from pipeline.artifacts.dump import write_dump;"
-        "write_dump(*map(pathlib.Path, sys.argv[1:]), units='intervals')"
-    )
-    dumping = timed(shell("python", "-c", script, database, ours))
-    show(
-        "write_dump",
-        dumping,
-        baseline,
-        f"{ours.stat().st_size / theirs.stat().st_size:.3f} x its size",
-    )
+    note = f"{theirs.stat().st_size:,} bytes, unverified"
+    show("sqlite3 .dump | zstd -15 -T0", by_shell, unpacking, note)
+    shutil.rmtree(built)

@@ -1,4 +1,4 @@
-"""Twelve full months into one database, against the plain recipe on ordinary dumps."""
+"""Six full months into one database, against the plain recipe on ordinary dumps."""
 
 import subprocess
 
@@ -11,7 +11,8 @@ _RECIPE = "zstdcat {} | sed 's/INSERT INTO/INSERT OR IGNORE INTO/g' | sqlite3 {}
 
 def main() -> None:
     folder, ordinary = full_year() / "bridge-extra-infos", []
-    for database in sorted(folder.glob("*.sqlite3")):
+    databases = sorted(folder.glob("*.sqlite3"))[:6]
+    for database in databases:
         ordinary.append(WORK / "ordinary" / f"{database.stem}.sql.zst")
         if not ordinary[-1].exists():
             with replacing(ordinary[-1]) as draft:
@@ -24,5 +25,6 @@ def main() -> None:
     # It complains of each repeated CREATE TABLE, and carries on.
     baseline = timed(_RECIPE.format(shell(*ordinary), shell(out)) + " || true", scratch, repeats=1)
     show("the plain recipe (baseline)", baseline, note=f"{out.stat().st_size:,} bytes")
-    merging = timed(shell("netstrata", "merge", out, folder), scratch, repeats=1)
+    dumps = (database.with_suffix(".sql.zst") for database in databases)
+    merging = timed(shell("netstrata", "merge", out, *dumps), scratch, repeats=1)
     show("netstrata merge", merging, baseline, f"{out.stat().st_size:,} bytes")

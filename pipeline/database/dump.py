@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import apsw
 import zstandard
@@ -68,9 +69,13 @@ def write_dump(
 def _statements(
     connection: sqlite3.Connection, reader: apsw.Connection, units: str | None, progress: Progress
 ) -> Iterator[bytes]:
-    reader.create_scalar_function("exact_real", exact_real, 1, deterministic=True)
-    reader.create_scalar_function("signed_zero", repr, 1, deterministic=True)
-    reader.create_scalar_function("in_utf8", str.encode, 1, deterministic=True)
+    functions: dict[str, Any] = {
+        "exact_real": exact_real,
+        "signed_zero": repr,
+        "in_utf8": str.encode,
+    }
+    for name, function in functions.items():
+        reader.create_scalar_function(name, function, 1, deterministic=True)
     before, after = _schema(connection)
     parts = sqlite.parts_of(connection, units)
     total, done = sum(sqlite.row_counts(connection).values()), 0

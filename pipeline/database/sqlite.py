@@ -146,10 +146,9 @@ def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
     def pragma(which: str) -> list[Row]:
         return connection.execute(f"PRAGMA {schema}.{which}({quoted(name)})").fetchall()
 
-    columns = [
-        (column, place, is_required, hidden)
-        for _, column, _, is_required, _, place, hidden in pragma("table_xinfo")
-    ]
+    columns = connection.execute(
+        'SELECT name, pk, "notnull", hidden FROM pragma_table_xinfo(?, ?)', (name, schema)
+    ).fetchall()
     unique = [
         origin
         for _, _, is_unique, origin, is_partial in pragma("index_list")

@@ -104,3 +104,13 @@ def test_a_wrong_target_is_refused(cli, dump_of):
     OUT.write_text("notes, and no database")
     assert "not a database" in cli("merge", OUT, dump, status=1).stderr
     assert OUT.read_text() == "notes, and no database"
+
+
+def test_a_folder_that_was_only_built_merges_like_its_dumps(cli, dump_of):
+    dump_of(BRIDGES, descriptor())
+    cli("build", archive(f"more/{BRIDGES}.tar", descriptor(extra_info=f"new {FINGERPRINT}")))
+    cli("build", archive("bridge-extra-infos-2022-11.tar", RESTATED))
+    cli("merge", OUT, "data")
+    cli("run"), cli("merge", "dumped.db", *Path("data").glob("*/*.zst"))
+    assert content(OUT) == content(Path("dumped.db"))
+    assert "sqlite3 out.sqlite3 .dump" in cli("merge", "other.db", OUT, status=2).stderr

@@ -1,11 +1,13 @@
 """Verification can fail, and what fails is not uploaded."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from netstrata.pipeline.database import dump
+from netstrata.pipeline.core.manifest import Books, InputReport
+from netstrata.pipeline.database import checks, dump
 from netstrata.pipeline.sources.tor.extra_infos import factor, statements
 from tests.helpers.samples import BRIDGES, archive, descriptor
 from tests.helpers.support import file_of, outputs, query
@@ -41,8 +43,35 @@ def test_a_scanner_that_miscounts_is_caught_by_stem(refusal, monkeypatch):
 
 
 def test_a_lost_interval_is_caught_by_stem(refusal, monkeypatch):
-    monkeypatch.setattr(factor, "_history_winners", lambda *_: ({}, {}))
-    assert "it lacks the read-history" in refusal()
+    rows = factor._instance_rows
+    monkeypatch.setattr(
+        factor, "_instance_rows", lambda *given: (r for r in rows(*given) if r[0] != "bw_history")
+    )
+    assert "read-history" in refusal()
+
+
+def report(**books):
+    return InputReport("0" * 64, 1, Books(**books) if books else None)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "allowed"),
+    [
+        ([report(read=5, stored=2, repeats=1, skipped={"old": 1}, rejected=1)], [2]),
+        ([report(read=2, stored=2), report(read=3, stored=3)], [3, 4, 5]),
+        ([report(read=1, stored=1, rows=4)], [4]),
+        ([report(read=5, stored=5), report()], [5, 6]),
+        ([report(read=3, stored=2)], []),
+        ([report(read=2, stored=2, conflicts=1)], []),
+    ],
+)
+def test_the_books_have_to_add_up_and_fit_the_database(inputs, allowed):
+    def passes(stored):
+        with suppress(checks.Mismatch):
+            checks.check_books(inputs, stored)
+            return True
+
+    assert list(filter(passes, range(7))) == allowed
 
 
 @pytest.fixture
@@ -78,6 +107,7 @@ def edit(path, old, new):
         (lambda _, manifest: manifest.unlink(), "is missing"),
         (lambda _, manifest: manifest.write_text("{"), "not a readable manifest"),
         (lambda _, manifest: edit(manifest, '"dir_reqs": 1', '"dir_reqs": 2'), "rows of dir_reqs"),
+        (lambda _, manifest: edit(manifest, '"read": 1', '"read": 2'), "accounts for 1"),
         (lambda _, manifest: edit(manifest, "2022-10-08", "2022-10-07"), "another time"),
         (
             lambda _, manifest: edit(manifest, '"source": "b', '"source": "../b'),

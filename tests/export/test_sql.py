@@ -16,7 +16,7 @@ from netstrata.pipeline.sources import registry
 from netstrata.pipeline.sources.tor.extra_infos import ids
 from tests.helpers.figures import at, build, merged, report
 from tests.helpers.samples import FINGERPRINT, archive, descriptor, window
-from tests.helpers.support import content, query
+from tests.helpers.support import ROOT, content, query
 
 SOURCE = "bridge-extra-infos"
 JOINED = "SELECT i.end, country, reqs FROM country_reqs c JOIN intervals i ON i.id = c.interval ORDER BY 1, 2"
@@ -140,3 +140,13 @@ def test_one_database_in_an_odd_place_is_read(data):
     folder = Path("it's [1] a=b")
     shutil.copytree("data", folder)
     assert netstrata.sql(JOINED, folder).equals(netstrata.sql(JOINED, merged(SOURCE)))
+
+
+def test_what_the_first_release_stored_is_read(cli):
+    shutil.copytree(ROOT / "tests/stored/0.1.0/kept", "data")
+    names = netstrata.sql("SHOW TABLES").filter(kind="table")["name"]
+    written = netstrata.export(to="all")
+    assert [netstrata.sql(f"SELECT count(*) FROM {name}").item() for name in names] == [
+        each.rows for each in written
+    ]
+    assert netstrata.sql("SELECT count(*) FROM measurements").item() == 2
