@@ -13,22 +13,34 @@ from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from netstrata.pipeline.graphs.graph import Graph
     from netstrata.pipeline.sources.rdns.lookup.owners import Owner, Owners
     from netstrata.tasks.api.export import export
     from netstrata.tasks.api.report import report
     from netstrata.tasks.api.series import series
+    from netstrata.tasks.api.sql import sql
 
-__all__ = ["NetstrataError", "Owner", "Owners", "__version__", "export", "report", "series"]
+__all__ = [
+    "Graph",
+    "NetstrataError",
+    "Owner",
+    "Owners",
+    "__version__",
+    "export",
+    "report",
+    "series",
+    "sql",
+]
 
 # Each loads large libraries, which `netstrata --help` should not wait for.
 _HOMES = {
     "Graph": "pipeline.graphs.graph",
-    "sql": "tasks.api.sql",
     "Owner": "pipeline.sources.rdns.lookup.owners",
     "Owners": "pipeline.sources.rdns.lookup.owners",
     "export": "tasks.api.export",
     "report": "tasks.api.report",
     "series": "tasks.api.series",
+    "sql": "tasks.api.sql",
 }
 
 

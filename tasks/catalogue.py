@@ -5,6 +5,8 @@ from netstrata.tasks.alerts import Alerts, FindAlerts
 from netstrata.tasks.carving import Carve, CarveDay, ScanTimes, UploadDay
 from netstrata.tasks.cluster import PublishPartition
 from netstrata.tasks.figures import Report, Series
+from netstrata.tasks.graphs.steps import CompressGraph, VerifyGraph
+from netstrata.tasks.graphs.transfers import DownloadGraph, LocalGraph, UploadGraph
 from netstrata.tasks.partitions import (
     BuildDatabase,
     DownloadDump,
@@ -26,12 +28,15 @@ __all__ = [
     "BuildDatabase",
     "Carve",
     "CarveDay",
+    "CompressGraph",
     "Dataset",
     "DownloadDump",
+    "DownloadGraph",
     "DumpDatabase",
     "FactorIntervals",
     "FetchArchives",
     "FindAlerts",
+    "LocalGraph",
     "ParseDescriptors",
     "PublishPartition",
     "Pull",
@@ -44,9 +49,11 @@ __all__ = [
     "Site",
     "UploadDay",
     "UploadDump",
+    "UploadGraph",
     "UploadRawStream",
     "UploadStream",
     "VerifyDump",
+    "VerifyGraph",
     "WriteStreams",
 ]
 

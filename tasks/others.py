@@ -12,6 +12,7 @@ from netstrata.pipeline.core.work import Work
 from netstrata.pipeline.database import dump
 from netstrata.pipeline.database.verify import verify
 from netstrata.tasks.base import Task
+from netstrata.tasks.graphs.transfers import DownloadGraph
 from netstrata.tasks.transfers import DownloadTask
 
 
@@ -38,6 +39,7 @@ class DownloadCarvedDay(DownloadTask):
 # By the pattern of a manifest's key, what makes its task from `Pull` and the dataset's name.
 _KINDS: dict[str, Callable[[Task, str], Task]] = {
     r"\d{4}-\d\d/(\d{4}-\d\d-\d\d)": lambda pull, day: pull.like(DownloadCarvedDay, day=day),
+    r"graphs/([a-z0-9][a-z0-9-]{0,99})": lambda pull, name: pull.like(DownloadGraph, name=name),
 }
 
 

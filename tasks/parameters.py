@@ -23,6 +23,13 @@ class UrlParameter(luigi.Parameter[str]):
         return x
 
 
+class PathsParameter(luigi.ListParameter):
+    def normalize(self, x: Any) -> Any:
+        """Luigi would freeze each of thousands of paths, whenever one task is made from another."""
+        is_frozen = isinstance(x, tuple) and set(map(type, x)) <= {str}
+        return x if is_frozen else super().normalize(x)
+
+
 class OptionParameter(luigi.Parameter[str]):
     """A source's option. It is spelt at once, so that what was typed reaches no scheduler."""
 
@@ -58,9 +65,7 @@ class DataTask(Task):
 
 @with_options(registry.build_options())
 class BuildOptions(DataTask):
-    inputs: Any = luigi.ListParameter(
-        default=(), description="Archives, files and folders, as JSON"
-    )
+    inputs: Any = PathsParameter(default=(), description="Archives, files and folders, as JSON")
     replace = luigi.BoolParameter(description="Start the partition afresh from these inputs")
     strict = luigi.BoolParameter(description="Fail on any bad record or line")
     drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")

@@ -21,7 +21,7 @@ FileName = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]{0,199}\Z")]
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 
-class Books(Struct):
+class Books(Struct, gc=False):
     """What became of one input's records. They count that input alone, so no order changes them."""
 
     read: int = 0  # counted as the input is cut into records, apart from the others
@@ -37,7 +37,7 @@ class Books(Struct):
         return self.stored + self.repeats + sum(self.skipped.values()) + self.rejected
 
 
-class InputReport(Struct, omit_defaults=True):
+class InputReport(Struct, omit_defaults=True, gc=False):
     sha256: Sha256
     size: int
     books: Books | None = None  # none for an input that manifest format 1 listed

@@ -36,7 +36,7 @@ class Subject:
 
     @property
     def period(self) -> str:
-        match = re.search(r"\d{4}-\d\d(-\d\d)?", self.name)
+        match = re.search(r"\d{4}(-\d\d){0,2}$", self.name)
         return match[0] if match else self.name
 
     def local(self, suffix: str) -> Path | None:

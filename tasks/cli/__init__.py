@@ -1,6 +1,7 @@
 """The `netstrata` command."""
 
 import configparser
+import gc
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -25,6 +26,7 @@ _JOBS = {
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         interrupts.handle()
+        gc.set_threshold(100_000)  # readers hold millions of objects, and make hardly any cycle
         try:
             with explained("netstrata"):
                 return super().invoke(ctx)

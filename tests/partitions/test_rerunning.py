@@ -188,9 +188,9 @@ def test_the_manifest_is_the_provenance(steps, tmp_path):
     assert found == manifest(BRIDGES)
     identity, history = found["identity"], found["history"]
     archive_digest, dump_digest = map(digests.digest, (Path(NAME), file_of(BRIDGES, ".sql.zst")))
-    assert {"sha256": archive_digest.sha256, "size": archive_digest.size, "records": 1} in identity[
-        "inputs"
-    ]
+    (report,) = [each for each in identity["inputs"] if each["sha256"] == archive_digest.sha256]
+    assert (report["size"], report["records"]) == (archive_digest.size, 1)
+    assert (report["books"]["read"], report["books"]["stored"]) == (1, 1)
     assert (identity["dump"]["sha256"], identity["dump"]["size"]) == (
         dump_digest.sha256,
         dump_digest.size,

@@ -34,6 +34,7 @@ def clean(
     netstrata clean --databases --months 2019-01..2021-12
     """
     from netstrata.pipeline.core.files import size_text
+    from netstrata.pipeline.graphs.housekeeping import clean as clean_graphs
     from netstrata.pipeline.partitions import housekeeping
     from netstrata.pipeline.partitions.plan import plan
     from netstrata.tasks.cli.output import say
@@ -56,5 +57,6 @@ def clean(
             say(f"Kept {kept}: it has no verified copy.")
         freed += size or 0
     freed += housekeeping.clean_replaced(Path(data)) if replaced else 0
+    freed += 0 if source or months or days else clean_graphs(Path(data))
     freed += housekeeping.clean_stages(Path(data), partitions if source or months or days else None)
     say(f"Freed {size_text(freed)}.")

@@ -26,32 +26,43 @@ def status(
     netstrata status
     netstrata status archives/ --to s3://my-bucket/tor
     """
+    from netstrata.pipeline.graphs.housekeeping import statuses as graph_statuses
     from netstrata.pipeline.partitions import housekeeping
     from netstrata.pipeline.partitions.job import Job
     from netstrata.pipeline.partitions.plan import plan
     from netstrata.pipeline.stores import open_store
     from netstrata.tasks.cli import output
+    from netstrata.tasks.cli.graphs import print_graphs
 
-    if to:
-        open_store(to).check_readable(Path(data))
+    if store := open_store(to) if to else None:
+        store.check_readable(Path(data))
     found = plan(inputs, Path(data), source, months, days)
-    if not found.shares and not found.problems:
+    graphs = [] if inputs or source or months or days else graph_statuses(Path(data), store)
+    if not graphs and not found.shares and not found.problems:
         raise NetstrataError(
             f"{data} has no such partitions. Build some with `netstrata build ARCHIVE`, or name "
             "another folder with --data."
         )
     statuses = [
-        housekeeping.status(Job(partition, share.paths, asked=None), open_store(to) if to else None)
+        housekeeping.status(Job(partition, share.paths, asked=None), store)
         for partition, share in found.shares.items()
     ]
     gaps = housekeeping.gaps(found.shares, found.periods)
     if as_json:
         missing = [str(partition) for partition in gaps]
-        output.print_json({"partitions": statuses, "gaps": missing, "problems": found.problems})
+        result = {"partitions": statuses, "gaps": missing, "problems": found.problems}
+        output.print_json(result | {"graphs": graphs})
     else:
         output.print_statuses(statuses)
+        print_graphs(graphs)
     output.say_gaps(gaps)
     output.say_problems(statuses, found)
-    is_complete = all(each.state == "uploaded" if to else each.is_good for each in statuses)
+    for problem in filter(None, (graph.problem for graph in graphs)):
+        output.say(f"Error: {problem}")
+    is_complete = all(
+        each.state == "uploaded" if to else each.is_good
+        for some in (statuses, graphs)
+        for each in some
+    )
     if not is_complete or found.problems or (found.periods and gaps):
         sys.exit(1)
