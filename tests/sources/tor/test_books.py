@@ -51,7 +51,7 @@ def test_each_fate_of_a_descriptor_is_counted():
     _, (report,) = scan("bridge-extra-infos", archive("a.tar", *records), bridges=FINGERPRINT)
     skipped = {"no_usable_statistics": 2, "other_bridges": 1}
     assert report.books == Books(8, 1, 3, 1, skipped, rejected=1, rows=6)
-    assert report.skipped == {"overruled": 1, "stale": 4}
+    assert report.skipped == {"restated_differently": 1, "stale": 4}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from netstrata.pipeline.sources.tor import entries
 from netstrata.pipeline.sources.tor.bridge_extra_infos import demo as bridge_demo
 from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
 from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
-from netstrata.pipeline.sources.tor.extra_infos import scanner
+from netstrata.pipeline.sources.tor.extra_infos import instance, scanner
 from netstrata.pipeline.sources.tor.extra_infos.statements import Statement
 from netstrata.pipeline.sources.tor.extra_infos.winners import Contest
 from netstrata.pipeline.sources.tor.relay_extra_infos import demo as relay_demo
@@ -77,7 +77,7 @@ def both_ways(name, path, **options):
             patch.setattr(kind, "read_usual", Scanner.read_usual)
         patch.setattr(entries, "WORTH_ARRAYS", 1 << 40)
         patch.setattr(containers, "WORTH_ARRAYS", 1 << 40)
-        patch.setattr(scanner, "usual_history", lambda _: None)
+        patch.setattr(instance, "usual_history", lambda _: None)
         patch.setattr(Contest, "sliding_history", lambda *_: None)
         return fast, scan(name, path, **options)
 

@@ -72,7 +72,7 @@ def _count_conflicts(contest: Contest, sightings: list[Sighting], report: InputR
         return
     differing = [each for each in sightings if not overruled.isdisjoint(each.statements)]
     lines = sum(each.count * len(overruled.intersection(each.statements)) for each in differing)
-    report.skipped["overruled"] = report.skipped.get("overruled", 0) + lines
+    report.skipped["restated_differently"] = report.skipped.get("restated_differently", 0) + lines
     # A descriptor that gives some other interval is stored, and so is no repeat.
     stored = {
         each.published
