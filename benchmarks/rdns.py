@@ -9,7 +9,7 @@ from benchmarks.scans import scan
 from netstrata.pipeline.core.files import size_text
 from netstrata.pipeline.database import sqlite
 
-SIZES = (3_000_000, 10_000_000, 30_000_000)
+SIZES = (3_000_000, 30_000_000)
 WHOLE_SCAN = 1_270_000_000
 _DATA = WORK / "scratch"
 _DATABASE = _DATA / "rdns" / "rdns-undated.sqlite3"
@@ -49,7 +49,12 @@ def measure(lines: int, shuffled: bool) -> Timing:
     timing, disk = _build(path)
     database = _DATABASE.stat().st_size
     sizes = f"{len(_ranges(_DATABASE)):,} ranges in {size_text(database)}, disk {size_text(disk)}"
-    show(f"{what}: netstrata build", timing, baseline, f"{sizes}; target at full size: 2")
+    show(
+        f"{what}: netstrata build",
+        timing,
+        baseline,
+        f"{sizes}; target at full size: {1.8 if shuffled else 1.2}",
+    )
     if lines == SIZES[-1]:
         scale = WHOLE_SCAN / lines
         print(
@@ -76,7 +81,7 @@ def usual_recipe(lines: int) -> Timing:
 
 def main() -> None:
     builds = [measure(lines, shuffled=False) for lines in SIZES]
-    for lines in (SIZES[0], SIZES[-1]):
+    for lines in SIZES:
         measure(lines, shuffled=True)
     recipe = usual_recipe(SIZES[0]).seconds * SIZES[-1] / SIZES[0]
-    print(f"  for a line, netstrata is {recipe / builds[-1].seconds:.1f} times as fast; target: 12")
+    print(f"  for a line, netstrata is {recipe / builds[-1].seconds:.1f} times as fast")

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from netstrata.pipeline.core.errors import DamagedError, Unrecognised
-from netstrata.pipeline.sources.rdns import dns_text, formats, json_lines
+from netstrata.pipeline.sources.rdns import dns_text, formats, json_lines, uniform_json
 from netstrata.pipeline.sources.rdns.columns import NAMES, because
 from netstrata.pipeline.sources.rdns.sheets import PADDING, Layout, Sheet
 from netstrata.pipeline.sources.rdns.terms import Name, Reason, is_address
@@ -84,11 +84,11 @@ def _read(
     singly: Callable[[bytes], Sequence[Name]],
     block: bytes,
 ) -> tuple[pl.DataFrame, int]:
-    lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-    with suppress(pl.exceptions.PolarsError):
+    with suppress(pl.exceptions.PolarsError, ValueError):
         names = at_once(block) if at_once else None
-        if names is not None and len(names) == lines and not names["address"].has_nulls():
-            return names.with_row_index("line"), lines
+        if names is not None and not names["address"].has_nulls():
+            return names.with_row_index("line"), len(names)
+    lines = block.count(b"\n")
     rows = [(line, *name) for line, text in enumerate(block.split(b"\n")) for name in singly(text)]
     columns = zip(*rows, strict=True) if rows else [()] * len(NAMES)
     return pl.DataFrame(dict(zip(NAMES, columns, strict=True)), schema=NAMES), lines
@@ -97,15 +97,29 @@ def _read(
 def _json_at_once(block: bytes) -> pl.DataFrame | None:
     first = block[: block.find(b"\n")]
     if b'"hostname"' in first:
-        found = pl.read_ndjson(block, schema=dict.fromkeys(("ip", "hostname"), pl.String))
+        found = _fields(block, ("ip", "hostname"))
         return found.select(address="ip", hostname="hostname", reason=because(None))
     if b'"value"' in first:
-        found = pl.read_ndjson(block, schema=dict.fromkeys(("name", "value", "type"), pl.String))
-        others = [kind for kind in found["type"].drop_nulls().unique() if kind.lower() != "ptr"]
+        found = _fields(block, ("name", "value", "type"))
+        kinds = found["type"].filter(found["type"] != "ptr").unique()
+        others = [kind for kind in kinds if kind.lower() != "ptr"]
         reason = pl.when(pl.col("type").is_in(others)).then(because(Reason.NOT_PTR))
         if not found["value"].has_nulls():
             return found.select(address="name", hostname="value", reason=reason)
     return None
+
+
+def _fields(block: bytes, names: Sequence[str]) -> pl.DataFrame:
+    with suppress(pl.exceptions.PolarsError, ValueError):
+        if (found := uniform_json.read(block, names)) is not None:
+            return found
+    return _row_a_line(block, pl.read_ndjson(block, schema=dict.fromkeys(names, pl.String)))
+
+
+def _row_a_line(block: bytes, found: pl.DataFrame) -> pl.DataFrame:
+    if len(found) != np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")):
+        raise ValueError("Polars has passed over a line or joined two.")
+    return found
 
 
 def _csv_at_once(layout: Layout, block: bytes) -> pl.DataFrame:
@@ -117,4 +131,5 @@ def _csv_at_once(layout: Layout, block: bytes) -> pl.DataFrame:
         encoding="utf8-lossy",
     )
     address, hostname = (pl.nth(n).str.strip_chars(PADDING) for n in layout.places)
+    found = _row_a_line(block, found)
     return found.select(address=address.replace("", None), hostname=hostname, reason=because(None))

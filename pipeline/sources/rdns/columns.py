@@ -1,6 +1,8 @@
 """Addresses and reasons as Polars columns."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from netstrata.pipeline.sources.rdns.terms import REVERSED, Reason
 
@@ -14,6 +16,11 @@ NAMES = pl.Schema(
 
 def because(reason: Reason | None) -> pl.Expr:
     return pl.lit(reason and reason.value, REASON)
+
+
+def distinct_and_places(texts: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]]:
+    distinct = texts.unique()
+    return distinct, texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.uint32)
 
 
 def scanned_numbers(texts: pl.Series) -> pl.Series:

@@ -9,6 +9,7 @@ import polars as pl
 from netstrata.pipeline.core.manifest import Books
 from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.sources.rdns import ranges
+from netstrata.pipeline.sources.rdns.columns import distinct_and_places
 from netstrata.pipeline.sources.rdns.ranges import BUCKET_SIZE
 
 RUNS_HELD = 1 << 21
@@ -53,14 +54,16 @@ class Spill:
         """Turn the runs of one input into flat ranges, and count what became of its names."""
         self.flush()
         for (bucket,) in self._stage.execute("SELECT DISTINCT bucket FROM runs").fetchall():
-            flat, named = ranges.RANGES.to_frame(), 0
+            flat, named, parts = ranges.RANGES.to_frame(), 0, 0
             for runs in self._runs_in(bucket):
+                parts += 1
                 flat = ranges.first_by_name(pl.concat([flat, runs]))
                 named += ranges.size(runs)
             books.stored += ranges.size(flat)
             if repeats := named - ranges.size(flat):
                 books.repeats += repeats
-                books.conflicts += sum(ranges.disagreeing(r, flat) for r in self._runs_in(bucket))
+                again = self._runs_in(bucket) if parts > 1 else [runs]
+                books.conflicts += sum(ranges.disagreeing(each, flat) for each in again)
             self._stage.execute("INSERT INTO ranges VALUES (?, ?)", (bucket, packed(flat)))
         self._stage.execute("DELETE FROM runs")
 
@@ -89,5 +92,9 @@ def observed(stage: sqlite3.Connection, progress: Progress) -> Iterator[pl.DataF
 
 
 def _as_ranges(pieces: list[pl.DataFrame]) -> pl.DataFrame:
-    start = pl.col("start").cast(pl.Int64)
-    return pl.concat(pieces).select("stub", start, end=start + pl.col("more"))
+    """Shuffled input gives mostly single addresses, which can now be joined into runs."""
+    runs, start = pl.concat(pieces), pl.col("start").cast(pl.Int64)
+    longer = runs.filter(pl.col("more") > 0).select("stub", start, end=start + pl.col("more"))
+    singles = runs.filter(pl.col("more") == 0)
+    stubs, rows = distinct_and_places(singles["stub"])
+    return pl.concat([longer, ranges.runs(singles["start"].to_numpy(), rows, stubs)])

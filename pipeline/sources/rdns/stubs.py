@@ -14,13 +14,15 @@ import polars as pl
 from numpy.typing import NDArray
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
-from netstrata.pipeline.sources.rdns.columns import REASON, because
+from netstrata.pipeline.sources.rdns.columns import REASON, because, distinct_and_places
 from netstrata.pipeline.sources.rdns.terms import Reason
 
 _LOCAL = frozenset(
     ("corp", "home", "internal", "intranet", "invalid", "lan", "local", "localdomain", "localhost")
 )
 _OTHER = "?"  # stands for every label that no rule names
+_ENDING = 12  # bytes, which is the most that Polars compares without following a pointer
+_SAMPLE = 10_000
 _VERDICT = pl.Schema(
     {"key": pl.String(), "size": pl.Int64(), "is_open": pl.Boolean(), "fault": REASON}
 )
@@ -49,10 +51,8 @@ class SuffixList:
         return self._by_tail(names, 2)
 
     def _by_tail(self, names: pl.Series, depth: int) -> tuple[pl.DataFrame, NDArray[np.uint32]]:
-        tails = names.str.extract(rf"(?:[^.]*\.){{0,{depth - 1}}}[^.]*\.?$", 0)
-        distinct = tails.unique()
+        distinct, rows = _tails(names, depth)
         found = self._judge(distinct, depth)
-        rows = tails.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.uint32)
         if len(undecided := np.flatnonzero(found.drop_in_place("is_open").to_numpy()[rows])):
             deeper, deeper_rows = self._by_tail(names.gather(undecided), depth + 1)
             rows[undecided] = deeper_rows + len(found)
@@ -92,6 +92,33 @@ class SuffixList:
             return key, 0, False, fault
         suffix = self._rules.publicsuffix(key) or key
         return key, suffix.count(".") + 1, suffix == key or key in self._parents, None
+
+
+def _tails(names: pl.Series, depth: int) -> tuple[pl.Series, NDArray[np.uint32]]:
+    """The distinct tails of so many labels, and each name's place among them."""
+    pattern = rf"(?:[^.]*\.){{0,{depth - 1}}}[^.]*\.?$"
+    stretches = _stretches(names)
+    if stretches is None:
+        return distinct_and_places(names.str.extract(pattern, 0))
+    # In a sorted scan, long stretches of names end alike, and the first stands for the others.
+    heads = names.gather(np.flatnonzero(np.diff(stretches, prepend=-1)))
+    tails = heads.str.extract(pattern, 0)
+    endings = ("." + tails).set(tails == heads, None)  # a whole name may have too few labels
+    others = (~names.str.ends_with(endings.gather(stretches)).fill_null(False)).arg_true()
+    distinct, places = distinct_and_places(tails.append(names[others].str.extract(pattern, 0)))
+    rows = places[stretches]
+    rows[others.to_numpy()] = places[len(heads) :]
+    return distinct, rows
+
+
+def _stretches(names: pl.Series) -> NDArray[np.uint32] | None:
+    """Numbers the stretches of names with the same last bytes. None if the first are short."""
+
+    def numbered(some: pl.Series) -> NDArray[np.uint32]:
+        return some.cast(pl.Binary).bin.tail(_ENDING).rle_id().to_numpy()
+
+    sample = numbered(names.head(_SAMPLE))
+    return numbered(names) if len(sample) and 2 * sample[-1] < len(sample) else None
 
 
 def _fault(tail: str) -> Reason | None:

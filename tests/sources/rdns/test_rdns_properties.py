@@ -1,6 +1,7 @@
 """Ranges, lookups and MMDB files against a plain dictionary, and stubs against the suffix list."""
 
 import io
+import json
 import sqlite3
 import tempfile
 from contextlib import chdir, closing
@@ -15,7 +16,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from netstrata import Owners, export
-from netstrata.pipeline.sources.rdns import ReverseDns, stage
+from netstrata.pipeline.sources.rdns import ReverseDns, stage, stubs, uniform_json
 from netstrata.pipeline.sources.rdns.columns import address_numbers
 from netstrata.pipeline.sources.rdns.lookup import owners as owners_module
 from netstrata.pipeline.sources.rdns.lookup.answers import Answers
@@ -66,10 +67,10 @@ def build(data, paths, options):
 @given(scans, st.integers(0, 5), block_lists, st.randoms(use_true_random=False))
 @example([(0, 0, "a"), (LAST_ADDRESS, LAST_ADDRESS, "a")], 0, [], mock.Mock())
 def test_ranges_and_lookups_are_those_of_a_dictionary(scan, max_gap, blocks, random):
-    stubs = [(n, stub) for first, last, stub in scan for n in range(first, last + 1)]
-    random.shuffle(stubs)
-    names = [(n, f"h{n}.{stub}.{('com', 'co.uk.', 'NET')[n % 3]}") for n, stub in stubs]
-    expected = expected_owners(stubs, max_gap, blocks)
+    pairs = [(n, stub) for first, last, stub in scan for n in range(first, last + 1)]
+    random.shuffle(pairs)
+    names = [(n, f"h{n}.{stub}.{('com', 'co.uk.', 'NET')[n % 3]}") for n, stub in pairs]
+    expected = expected_owners(pairs, max_gap, blocks)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         options = {"max-gap": str(max_gap)}
         if blocks:
@@ -82,10 +83,10 @@ def test_ranges_and_lookups_are_those_of_a_dictionary(scan, max_gap, blocks, ran
         assert query(database(), "SELECT * FROM ip_ranges") == expected_ranges(expected)
 
         books = [each["books"] for each in identity()["inputs"]]
-        plain = [expected_books(half) for half in (stubs[::2], stubs[1::2]) if half]
+        plain = [expected_books(half) for half in (pairs[::2], pairs[1::2]) if half]
         assert all(each in plain for each in books)
         with closing(sqlite3.connect(database())) as connection:
-            assert ReverseDns().count_stored(connection) == len(dict(stubs))
+            assert ReverseDns().count_stored(connection) == len(dict(pairs))
 
         for path in reversed(paths):
             build("stepwise", [path], options)
@@ -173,3 +174,49 @@ def test_real_hostnames_get_tldextracts_answer():
     names = path.read_text().splitlines()[1:]
     extract = TLDExtract(suffix_list_urls=(), cache_dir=None)
     assert stubs_of(icann_list(), names) == [extract(name).domain.lower() for name in names]
+
+
+hostnames = st.lists(
+    st.sampled_from(["", "a", "b", "co", "uk", "COM", "ck", "www", "longer-than-twelve", "é"]),
+    min_size=1,
+    max_size=5,
+).map(".".join)
+
+
+@given(st.lists(st.tuples(hostnames, st.integers(1, 8)), min_size=1, max_size=8))
+def test_names_in_stretches_get_the_stubs_that_they_get_alone(repeated):
+    names = [name for name, count in repeated for _ in range(count)]
+    with mock.patch.object(stubs, "_stretches", return_value=None):
+        alone = stubs_of(icann_list(), names)
+    with mock.patch.object(stubs, "_ENDING", 2):
+        assert stubs_of(icann_list(), names) == alone
+    assert stubs_of(icann_list(), names) == alone
+
+
+values = st.text('a1. ,:{}"\\\té', max_size=5)
+
+
+@settings(max_examples=300)
+@given(
+    st.permutations(["name", "value", "type", "timestamp"]),
+    st.lists(st.tuples(values, values, values, values), min_size=1, max_size=4),
+    st.booleans(),
+    st.none()
+    | st.tuples(st.integers(0, 300), st.integers(0, 1), st.sampled_from(b'"\\\n\t,x \xff')),
+)
+def test_uniform_lines_are_read_as_a_parser_reads_them_or_not_at_all(keys, rows, is_spaced, damage):
+    style = {"separators": None if is_spaced else (",", ":"), "ensure_ascii": is_spaced}
+    lines = (json.dumps(dict(zip(keys, row, strict=True)), **style) + "\n" for row in rows)
+    block = bytearray("".join(lines).encode())
+    if damage:
+        at = damage[0] % (len(block) - 1)
+        block[at : at + damage[1]] = bytes(damage[2:])
+    try:
+        found = uniform_json.read(bytes(block), ["value", "name", "absent"])
+    except (ValueError, pl.exceptions.PolarsError):
+        found = None
+    if found is None:
+        assert damage or any('"' in value for row in rows for value in row)
+    else:
+        parsed = map(json.loads, block.split(b"\n")[:-1])
+        assert found.rows() == [(each.get("value"), each.get("name"), None) for each in parsed]
