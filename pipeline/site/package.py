@@ -1,7 +1,7 @@
 """A site's `datapackage.json`, as Frictionless Data specifies it. It is the site's manifest."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ import msgspec
 
 from netstrata.pipeline.analysis.series.columns import Column
 from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.series import Series
 from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.core.manifest import Identity
+from netstrata.pipeline.core.times import ranges_text
 from netstrata.pipeline.stores import publish, releases
 
 FORMAT = 1
@@ -41,7 +43,7 @@ class About:
         return f"{self.url}/{key}" if self.url else key
 
 
-def resource(folder: Path, key: str, description: str) -> Json:
+def resource(folder: Path, key: str, description: str, licence: str = "") -> Json:
     found, format = digest(folder / key), Path(key).suffix[1:]
     return {
         "name": Path(key).stem if format == "csv" else Path(key).name,
@@ -52,18 +54,22 @@ def resource(folder: Path, key: str, description: str) -> Json:
         "mediatype": _MEDIA_TYPES[format],
         "bytes": found.size,
         "hash": f"sha256:{found.sha256}",
+        **({"licenses": _licences(licence)} if licence else {}),
     }
 
 
-def table(series: Series, columns: Sequence[Column], sources: Iterable[str]) -> Json:
-    """What a resource that holds a series has besides."""
-    changes = [{"date": each.date, "description": each.description} for each in series.changes]
+def table(series: Series, query: Query, sources: Iterable[str]) -> Json:
+    """What the CSV of a series has besides, once the query has been answered."""
+    notes = list(dict.fromkeys(query.notes.remarks))
+    if withheld := query.notes.withheld:
+        notes.append(f"Withheld: {ranges_text(withheld)}, whose reports are still arriving.")
     return {
         "type": "table",
-        "licenses": _licences(series.licence),
+        "encoding": "utf-8",
+        "dialect": {"delimiter": ","},
         "sources": [{"title": name} for name in sources],
-        "schema": {"fields": list(map(_field, columns))},
-        **({"changes": changes} if changes else {}),
+        "schema": {"fields": list(map(_field, series.columns(query)))},
+        "notes": notes,
     }
 
 

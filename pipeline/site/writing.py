@@ -5,9 +5,11 @@ from pathlib import Path
 
 from netstrata.pipeline.analysis.charts.report import page_text
 from netstrata.pipeline.analysis.events.listing import findings
+from netstrata.pipeline.analysis.events.signal import licences
 from netstrata.pipeline.analysis.series import feeds
 from netstrata.pipeline.analysis.series.definitions import all_series
 from netstrata.pipeline.analysis.series.filters import all_filters
+from netstrata.pipeline.analysis.series.notes import Notes
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.series import Series
 from netstrata.pipeline.core.errors import NetstrataError
@@ -64,16 +66,18 @@ def _built_sources(query: Query, series: Series) -> list[str]:
 def _suited(query: Query, series: Series) -> Query:
     """Without the filters that do not apply to the series."""
     taken = {each.name for each in all_filters() if series.takes(each, query)}
-    return replace(query, filters={k: text for k, text in query.filters.items() if k in taken})
+    filters = {name: text for name, text in query.filters.items() if name in taken}
+    return replace(query, filters=filters, notes=Notes())
 
 
 def _series(folder: Path, series: Series, query: Query) -> list[Json]:
-    sources = _built_sources(query, series) or query.catalog.sources
-    described = package.table(series, series.columns(query), sources)
     resources = []
+    licence = (not series.views and licences(query.catalog.sources)) or series.licence
     for format, write_rows in _WRITERS.items():
         key = f"series/{series.name}.{format}"
         with (folder / key).open("wb") as file:
             write_rows(of_series(series.name, query), file)
-        resources.append(package.resource(folder, key, series.description) | described)
+        resources.append(package.resource(folder, key, series.description, licence))
+    sources = _built_sources(query, series) or query.catalog.sources
+    resources[0] |= package.table(series, query, sources)
     return resources

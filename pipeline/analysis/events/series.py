@@ -3,13 +3,14 @@
 import polars as pl
 
 from netstrata.pipeline.analysis.events.listing import findings, note_unbuilt
-from netstrata.pipeline.analysis.events.signal import parts
+from netstrata.pipeline.analysis.events.signal import licences, parts
 from netstrata.pipeline.analysis.series.columns import SOURCE, Column
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.filters import COUNTRY, TRANSPORT
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.series import Frames, Series
 from netstrata.pipeline.core.errors import NetstrataError
+from netstrata.pipeline.sources import registry
 
 NOT_JUDGED = "not judged"
 _MOST_SPANS = 4  # that a remark names
@@ -78,7 +79,7 @@ EVENTS = Series(
         Column("reading", "block or outage, where the sources together suggest one."),
         SOURCE,
     ),
-    licence="; ".join(dict.fromkeys(part.LICENCE for part in parts())),
+    licence=licences(source.name for source in registry.SOURCES),
     filters=(
         *(COUNTRY, TRANSPORT),
         *(each for part in parts() for each in getattr(part, "FILTERS", ())),

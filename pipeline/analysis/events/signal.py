@@ -2,10 +2,12 @@
 
 - `signals(query)`, a list of `Signal`s and `Probes`;
 - `reporters(query)`, a list of `Reporter`s, whose silence raises an alert;
-- `FILTERS`, those of its own that these read, and the `LICENCE` of its figures.
+- `FILTERS`, those of its own that these read.
+
+It must have the `LICENCE` of its figures.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -71,6 +73,12 @@ class Reporter(NamedTuple):
 
 def parts() -> list[ModuleType]:
     return list(filter(None, (source.part("signals") for source in registry.SOURCES)))
+
+
+def licences(sources: Iterable[str]) -> str:
+    """Of events that rest on those sources."""
+    modules = filter(None, (registry.source_named(name).part("signals") for name in sources))
+    return "; ".join(dict.fromkeys(module.LICENCE for module in modules))
 
 
 def offered(function: str, query: Query) -> list[Any]:
