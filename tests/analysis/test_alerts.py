@@ -10,8 +10,7 @@ import pytest
 from netstrata.pipeline.demo.stories import SURGE_AND_BLOCK
 from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_02
-from tests.analysis.test_events import during, reports
-from tests.analysis.test_signals import published
+from tests.helpers.changes import during, published, reports
 from tests.helpers.figures import build, date
 from tests.helpers.samples import FINGERPRINT, loose
 from tests.helpers.servers import Server, running

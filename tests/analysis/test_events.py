@@ -1,37 +1,23 @@
 """Events from built descriptors, and all that must not be taken for one."""
 
 import datetime
-from random import Random
 
 import polars as pl
 import pytest
 
 from netstrata import series
-from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_02
+from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01, SNOWFLAKE_02
+from tests.helpers.changes import DAYS, USUAL, during, reports
 from tests.helpers.figures import at, build, columns, date, entry, report, status
 from tests.helpers.samples import FINGERPRINT, loose
 
 pytestmark = pytest.mark.filterwarnings("ignore:(Not judged|Withheld)")
-
-DAYS = range(1, 81)
-USUAL = {"ru": 20_000, "ir": 10_000, "us": 5_000, "de": 5_000, "na": 30}
-
-
-def reports(change=lambda day, country: 1, days=DAYS, usual=USUAL, **options):
-    random = Random(1)
-    for day in days:
-        counts = {c: n * change(day, c) * random.uniform(0.9, 1.1) for c, n in usual.items()}
-        yield report(day, **{c: round(n) for c, n in counts.items()}, **options)
 
 
 def events(*descriptors, **options):
     build(loose("in", *descriptors))
     found = series("events", **options).select("date", "country", "transport", "event")
     return found.with_columns(pl.col("country").str.to_lowercase()).cast(str).rows()
-
-
-def during(first, last, factor, where=("ir",)):
-    return lambda day, country: factor if first <= day <= last and country in where else 1
 
 
 def test_a_block_is_one_event_with_its_figures(cli):
@@ -150,3 +136,27 @@ def test_missing_statuses_raise_nothing_and_are_made_up_for():
     build(loose("descriptors", *descriptors), loose("statuses", *statuses))
     found = series("events").select("bridges", "country", "users", "expected", "partial")
     assert found.rows() == [("all", "IR", 40, 3600, True), ("snowflake", "IR", 10, 900, False)]
+
+
+def test_irans_block_is_found_in_descriptors_with_the_real_users_and_gaps(real):
+    table = pl.read_csv(
+        real / "expected/userstats-bridge-transport-multi.csv", try_parse_dates=True
+    )
+    autumn = table.filter(
+        pl.col("date").is_between(pl.date(2022, 8, 1), pl.date(2022, 10, 31)),
+        fingerprint=SNOWFLAKE_01,
+        transport="snowflake",
+    )
+    descriptors = [
+        report(
+            (day - datetime.date(2022, 9, 30)).days,
+            by=f"flakey{number}",
+            ir=round(10 * users / coverage),
+        )
+        for day, users, coverage in autumn.select("date", "users", "coverage").rows()
+        for number in range(round(coverage))
+    ]
+    found = events(*descriptors, country="ir")
+    assert [each for each in found if each[0] > "2022-09-24"] == [
+        ("2022-10-04", "ir", None, "drop")
+    ]

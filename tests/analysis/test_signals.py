@@ -3,25 +3,12 @@
 import pytest
 
 from netstrata import series
-from tests.analysis.test_events import during, reports
+from tests.helpers.changes import during, published, reports
 from tests.helpers.figures import at, build, columns, date, entry, status
-from tests.helpers.metrics import download
 from tests.helpers.probes import measurement
 from tests.helpers.samples import loose, window
 
 pytestmark = pytest.mark.filterwarnings("ignore:(Not judged|Withheld)")
-
-DAYS = range(1, 51)
-
-
-def published(kind, factor, countries=("ir", "ru", "us"), days=DAYS, frac=lambda day: 60, **name):
-    ranges = ",," * (kind == "relay")
-    rows = (
-        f"{date(day)},{code},{round(2000 * factor(day, code))}{ranges},{frac(day)}"
-        for day in days
-        for code in countries
-    )
-    return download(f"{kind}-country", *rows, **name)
 
 
 def found(*names, **options):
@@ -131,3 +118,14 @@ def test_an_event_of_many_countries_is_listed_for_each_of_them(cli):
         assert (
             columns(cli("series", "events", "--country", country), "country", "countries") == rows
         )
+
+
+@pytest.mark.parametrize(("probes_left", "reading"), [(20, "block"), (6, "outage")])
+def test_everything_down_is_a_block_only_if_probes_are_still_online(probes_left, reading):
+    before = (measurement(at(28, hour)) for hour in range(20))
+    failed = (
+        measurement(at(31, hour), keys={"failure": "eof_error"}) for hour in range(probes_left)
+    )
+    users = (published(kind, during(30, 36, 0.1)) for kind in ("relay", "bridge"))
+    build(*users, loose("ooni.jsonl", *before, *failed))
+    assert found("reading") == [(reading,)] * 2

@@ -1,6 +1,7 @@
 """A release stays as it was, whatever is published later."""
 
 import json
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -8,7 +9,7 @@ import pytest
 
 from netstrata.pipeline.stores import open_store, releases
 from tests.helpers.samples import BROKER, loose, window
-from tests.helpers.support import content, file_of
+from tests.helpers.support import call, content, file_of
 
 
 def publish(cli, store, *days, month=10):
@@ -70,7 +71,7 @@ def test_a_partition_that_is_replaced_meanwhile_leaves_no_broken_release(cli):
     write = releases.write
 
     def overtaken(*arguments):
-        publish(cli, "store", 11)
+        publish(partial(call, "netstrata"), "store", 11)
         write(*arguments)
 
     with mock.patch.object(releases, "write", overtaken):
@@ -81,7 +82,10 @@ def test_a_partition_that_is_replaced_meanwhile_leaves_no_broken_release(cli):
 def test_wrong_names_and_a_changed_copy_are_explained(cli):
     publish(cli, "store", 10)
     cli("release", "../paper", "--to", "store", status=2)
-    assert "nothing of 2021-01" in cli("release", "a", "--to", "store", "--months", "2021-01", status=1).stderr
+    assert (
+        "nothing of 2021-01"
+        in cli("release", "a", "--to", "store", "--months", "2021-01", status=1).stderr
+    )
     assert "no release 'paper'" in cli("pull", "store", "--release", "paper", status=1).output
     cli("release", "paper", "--to", "store")
     next(Path("store/frozen").glob("*.json")).write_text("{}")

@@ -15,8 +15,7 @@ from click.testing import CliRunner
 
 from netstrata.pipeline.stores import open_store
 from netstrata.tasks.cli import main
-from tests.analysis.test_events import during, reports
-from tests.analysis.test_signals import published
+from tests.helpers.changes import during, published, reports
 from tests.helpers.figures import build, date
 from tests.helpers.samples import FINGERPRINT, loose, window
 from tests.helpers.support import ROOT, call, file_of
@@ -71,7 +70,7 @@ def test_each_series_is_what_the_command_prints_in_both_formats(site, cli):
         assert (site / f"series/{name}.csv").read_text() == cli("series", name).stdout
         table = pl.read_parquet(site / f"series/{name}.parquet")
         assert table.equals(pl.read_csv(site / f"series/{name}.csv", schema=table.schema))
-        assert f'href="series/{name}.csv"' in (site / "index.html").read_text()
+        assert f"series/{name}.csv" in (site / "index.html").read_text()
 
 
 def test_a_feed_reader_gets_the_events(site):

@@ -132,8 +132,9 @@ class Line:
         return first
 
     def _row(self, spell: Spell) -> dict[str, Any]:
-        """With the figures of the median day of its first weeks."""
+        """With the figures of the median day of its first weeks, a well reported one if it can."""
         days = self._days[spell.noticed : min(spell.last + 1, spell.noticed + 2 * WEEK)]
+        days = days if days["partial"].all() else days.remove("partial")
         typical = days.sort("users", "date").row((len(days) - (spell.sign < 0)) // 2, named=True)
         dates, usual = (
             self._days["date"],

@@ -73,10 +73,10 @@ def _reading(signs: list[tuple[str, int]]) -> str | None:
         {sign for each, sign in signs if each == way}
         for way in ("direct", "circumvention", "probes")
     )
-    if direct == around == {-1}:
-        return "outage"
     is_drop = signs[0][1] < 0
-    return "block" if (-1 in direct and 1 in around) or (is_drop and 1 in around | probes) else None
+    if (-1 in direct and 1 in around) or (is_drop and 1 in around | probes):
+        return "block"
+    return "outage" if direct == around == {-1} else None
 
 
 def _between(days: pl.DataFrame, first: date, last: date) -> pl.DataFrame:
@@ -114,5 +114,7 @@ def _of_probes(probes: Probes, before: pl.DataFrame, during: pl.DataFrame) -> Te
     if old_tests < FEWEST_TESTS:
         return Testimony(text)
     usual = old_anomalies / old_tests
-    is_worse = tests >= FEWEST_TESTS and anomalies / tests - usual >= MORE_ANOMALIES
+    # In an outage the few probes that get through fail too. In a block they go on testing.
+    are_online = tests >= FEWEST_TESTS and tests / len(during) >= old_tests / len(before) / 2
+    is_worse = are_online and anomalies / tests - usual >= MORE_ANOMALIES
     return Testimony(f"{text} ({usual:.0%} before)", "probes", int(is_worse))
