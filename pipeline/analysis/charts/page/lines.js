@@ -1,6 +1,7 @@
 // Which lines, days and marks a chart shows in the present view, and in which colours.
 
 const MOST_LISTED = 24; // lines in a legend
+const MOST_RESERVED = 6; // transports whose colours no other line may have
 
 const lineId = (chart, line) => [chart.name, line.country, line.label].filter(Boolean).join(":");
 const isPicked = (code) => !view.countries.length || view.countries.includes(code);
@@ -39,13 +40,13 @@ function palette(taken = []) {
 function paint(panels) {
   const countries = palette().domain(view.countries);
   const transports = palette(report.colours.slice(0, 1)).domain(report.transports);
+  const reserved = [report.colours[0], ...report.transports.slice(0, MOST_RESERVED).map(transports)];
   for (const { chart, entries } of panels) {
-    const lines = entries.map((entry) => entry.line);
     const isByCountry = chart.byCountry && view.countries.length !== 1;
     const shared = (line) =>
       isByCountry || !line.subject ? countries(line.country)
         : report.transports.includes(line.subject) ? transports(line.subject) : null;
-    const own = palette([chart.byCountry && report.colours[0], ...lines.map(shared)]);
+    const own = palette([...reserved, ...entries.map(({ line }) => shared(line))]);
     for (const entry of entries) entry.colour = shared(entry.line) ?? own(entry.line.subject);
 
     // Dashes tell apart the lines of one colour, and mean the same in each colour.

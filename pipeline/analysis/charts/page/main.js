@@ -70,13 +70,16 @@ async function render(typing) {
   document.body.classList.add("drawn");
 }
 
+const bandNote = (chart) =>
+  chart.columns.includes("high") ? `The band around a line is its ${chart.band}.` : "";
+
 function addChart(chart) {
   chart.section = byId("chart").content.firstElementChild.cloneNode(true);
   const section = d3.select(chart.section).attr("id", `chart-${chart.name}`);
   section.select("h3").text(chart.title);
   section.select("code").text(chart.name);
   section.select(".whose").text(chart.whose);
-  section.select(".note").text(`${chart.note} ${chart.credit}`);
+  section.select(".note").text([bandNote(chart), chart.note, chart.credit].join(" "));
   section.select(".plot").attr("aria-label", chart.title);
   section.selectAll(".save button").on("click", (event) => save(chart, event.target.value));
   byId(chart.byCountry ? "by-country" : "everywhere").append(chart.section);
