@@ -30,7 +30,7 @@ class BridgeExtraInfos(ExtraInfoSource):
         r"bridge-extra-infos-\d{4}-\d\d(\.tar(\.\w{2,3})?|/\w/\w/[0-9a-f]{40})"
         r"|\d{4}(-\d\d){5}-extra-infos"
     )
-    tables = sqlite.script(__name__, "tables.sql")
+    tables = sqlite.script(__name__, "tables.sql") + ExtraInfoSource.tables
     dialect = Dialect(
         noun="bridge",
         annotation="bridge-extra-info",

@@ -22,6 +22,7 @@ class ExtraInfoSource(TorSource):
     dialect: Dialect
     first_keyword = "extra-info"
     month_keyword = "published"
+    tables = sqlite.script(__name__, "tables.sql")  # less `descriptors`
     indexes = sqlite.script(__name__, "indexes.sql")
     cross_check_imports = (f"{__name__}.second_opinion",)
 
