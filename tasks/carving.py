@@ -217,11 +217,17 @@ class Carve(Wrapper, _CarveOptions):
     def asked(self, origin: Origin) -> tuple[date, date]:
         return span(self.first, self.last, self.days, origin.default_day)
 
+    @cached_property
     def whole(self) -> Carving:
         return self.carving if self.first or self.last or self.days else catching_up(self.carving)
 
+    def look_afresh(self) -> None:
+        """Luigi keeps task objects, and so what they found of the source."""
+        for name in ("carving", "whole"):
+            vars(self).pop(name, None)
+
     def needed(self) -> list[CarveDay | UploadDay]:
-        whole = self.whole()
+        whole = self.whole
         kind: type[CarveDay | UploadDay] = UploadDay if self.upload else CarveDay
         days = [
             each for each in days_of(whole) if each.day >= self.carving.first or is_kept_up(each)
@@ -229,8 +235,8 @@ class Carve(Wrapper, _CarveOptions):
         return [self.pinned(kind, whole, partition=str(each.day)) for each in days]
 
     def is_current(self) -> bool:
-        return not self.whole().scan_files["keys"].exists() and super().is_current()
+        return not self.whole.scan_files["keys"].exists() and super().is_current()
 
     def work(self, reporter: events.Reporter, meter: Meter) -> None:
         super().work(reporter, meter)
-        self.whole().tidy(keep_census=True)
+        self.whole.tidy(keep_census=True)

@@ -1,4 +1,4 @@
-"""An export, for the command line and Python alike."""
+"""Exports and SQL, for the command line and Python alike."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,15 @@ from netstrata.pipeline.export.datasets import datasets
 from netstrata.pipeline.export.foreign import foreign_datasets
 from netstrata.pipeline.export.targets import Written, implied_names, open_target
 from netstrata.tasks.queries import make_query
+
+
+def query_for_sql(data: str | os.PathLike[str], **choice: Any) -> Query:
+    if Path(data).is_file() and not is_of_a_source(Path(data)):
+        raise UsageError(
+            f"{data} holds no partitions. A database of carved days has each row once already, so "
+            f"ask SQLite itself: sqlite3 -csv -header {data} QUERY"
+        )
+    return make_query(data, **choice)
 
 
 def export_all(

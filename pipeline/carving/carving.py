@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -18,6 +18,7 @@ from netstrata.pipeline.carving.origin import Origin
 from netstrata.pipeline.carving.outline import Outline, outline
 from netstrata.pipeline.carving.selection import Census, scan
 from netstrata.pipeline.core import change, files, manifest
+from netstrata.pipeline.core.digests import stamp
 from netstrata.pipeline.core.errors import explained
 from netstrata.pipeline.core.work import Work
 
@@ -81,7 +82,7 @@ class Carving:
 
     def census(self) -> Census | None:
         with suppress(FileNotFoundError):
-            return msgspec.json.decode(self.scan_files["census"].read_bytes(), type=Census)
+            return _read_census(path := self.scan_files["census"], stamp(path))
         return None
 
     def scan(self, days: Collection[date], carved: Collection[date], work: Work) -> None:
@@ -110,6 +111,11 @@ class Carving:
             change.finish_all(self.scratch, self.name)
             files.remove_drafts(self.scratch, self.name)
             yield
+
+
+@lru_cache(1)  # each day asks for it
+def _read_census(path: Path, _stamp: str) -> Census:
+    return msgspec.json.decode(path.read_bytes(), type=Census)
 
 
 def _short_hash(thing: object) -> str:

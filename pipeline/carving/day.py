@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -13,7 +13,7 @@ from netstrata.pipeline.carving.selection import Census
 from netstrata.pipeline.core import files, manifest
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.manifest import Manifest
-from netstrata.pipeline.core.times import ranges_text
+from netstrata.pipeline.core.times import is_day, ranges_text
 from netstrata.pipeline.database import dump
 from netstrata.pipeline.stores import open_store, publish
 
@@ -110,7 +110,11 @@ class Day:
 
     def _require_same_options(self, found: Manifest, place: object) -> None:
         if (options := found.identity.options) != self.carving.options:
-            typed = (f"--{n.replace('_', '-')} {shlex.quote(v)}" for n, v in options.items())
+            flags = [
+                (name.replace("_", "-"), text) for name, text in options.items() if name != "links"
+            ]
+            flags += [("link", link) for link in options.get("links", "").split()]
+            typed = (f"--{name} {shlex.quote(text)}" for name, text in flags)
             raise NetstrataError(
                 f"{place} was carved with other options ({' '.join(typed)}). Pass those, choose "
                 "another place for the dumps, or carve it anew with --replace."
@@ -122,12 +126,17 @@ def days_of(carving: Carving) -> list[Day]:
 
 
 def catching_up(carving: Carving) -> Carving:
-    """From the first day that --out has of this carve, since any of them can gain late rows."""
+    """From the first day that --out has of this carve, since any of them can gain late rows.
+
+    Days from before the first upload are not published unasked.
+    """
     for path in sorted(carving.out.glob(f"*/*{dump.SUFFIX}")):
-        with suppress(NetstrataError, ValueError):
-            day = Day(carving, date.fromisoformat(path.name.removesuffix(dump.SUFFIX)))
-            if day.day < carving.first and day.carved():
-                return replace(carving, first=day.day)
+        name = path.name.removesuffix(dump.SUFFIX)
+        if carving.replace or not is_day(name) or name >= str(carving.first):
+            continue
+        day = Day(carving, date.fromisoformat(name))
+        if is_kept_up(day) and (not carving.store or open_store(carving.store).sizes(day.key)):
+            return replace(carving, first=day.day)
     return carving
 
 

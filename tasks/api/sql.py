@@ -6,7 +6,7 @@ import polars as pl
 
 from netstrata.pipeline.export.sql.engine import answer
 from netstrata.tasks.api import Place
-from netstrata.tasks.queries import make_query
+from netstrata.tasks.exporting import query_for_sql
 
 
 def sql(
@@ -23,7 +23,7 @@ def sql(
 
     `filters` choose the rows of the series that the query names, as in `netstrata.series`.
     """
-    choice = make_query(data, months, days, provisional=provisional, **filters)
+    choice = query_for_sql(data, months=months, days=days, provisional=provisional, **filters)
     rows = pl.concat(answer(query, choice, source), how="vertical_relaxed", rechunk=True)
     for line in choice.notes.lines():
         warnings.warn(line, stacklevel=2)

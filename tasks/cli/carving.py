@@ -15,7 +15,7 @@ from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.files import size_text
 from netstrata.pipeline.core.times import ranges_text
 from netstrata.pipeline.stores import open_store
-from netstrata.tasks.carving import Carve
+from netstrata.tasks.carving import Carve, ScanTimes
 from netstrata.tasks.cli import output
 from netstrata.tasks.cli.engine import Outcome, execute
 
@@ -32,8 +32,8 @@ class _Result(msgspec.Struct):
 def carve_and_report(
     wrapper: Carve, workers: int | None, scheduler: str | None, as_json: bool
 ) -> None:
-    vars(wrapper).pop("carving", None)  # Luigi keeps task objects; look at the source afresh
-    carving, tasks = wrapper.whole(), wrapper.needed()
+    wrapper.look_afresh()
+    carving, tasks = wrapper.whole, wrapper.needed()
     days, outline = [task.day() for task in tasks], carving.outline()
     if not days[-1].dump.exists():
         carving.origin.refuse_unfinished(days[-1].day)
@@ -41,6 +41,8 @@ def carve_and_report(
         open_store(carving.store).check_usable(carving.out)
     before = [_dump_of(day) for day in days]
     try:
+        if carving.first < wrapper.carving.first:  # it spares most earlier days their tasks
+            execute([wrapper.pinned(ScanTimes, carving)], workers, scheduler)
         outcome, census = execute(tasks, workers, scheduler), carving.census()
     finally:
         carving.tidy(keep_census=False)

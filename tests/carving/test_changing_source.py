@@ -174,6 +174,17 @@ def test_a_nightly_run_catches_up_on_the_days_before(carve):
     ]
 
 
+def test_a_nightly_run_publishes_no_day_from_before_the_first_upload(carve):
+    days = [datetime.now(UTC).date() - timedelta(back) for back in (3, 2, 1)]
+    change("CREATE TABLE posts (at);" + "".join(f"INSERT INTO posts VALUES ('{d}');" for d in days))
+    carve("--days", days[0]), carve("--days", days[1], "--upload", "store")
+    change("INSERT INTO posts SELECT * FROM posts"), carve("--upload", "store")
+    published = sorted(Path("store").glob("*/*.zst"))
+    assert [ask(each, "SELECT * FROM posts") for each in published] == [
+        [(str(day),)] * 2 for day in days[1:]
+    ]
+
+
 def test_published_rows_are_kept_and_can_be_pulled(cli, carve):
     change(POSTS), carve(*FIRST, "--upload", "store")
     shutil.rmtree("dumps"), change(PRUNE + LATE)

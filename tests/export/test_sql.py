@@ -87,6 +87,7 @@ def test_any_value_can_be_printed_and_text_stays_text(cli, data):
         (["FROM intervals"], 2, "bridge_extra_infos.intervals or snowflakes.intervals"),
         (["FROM nothing"], 2, "SHOW TABLES"),
         (["FROM ooni.measurements"], 2, "SHOW TABLES"),
+        (["SELECT end FROM snowflakes.intervals"], 2, "double quotes"),
         (["SELEC 1"], 2, "syntax error"),
         (["SELECT nonsense FROM dir_reqs"], 2, "nonsense"),
         ([""], 2, "one SELECT"),

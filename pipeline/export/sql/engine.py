@@ -155,6 +155,8 @@ def _explained(error: Exception, query: Query) -> NetstrataError:
             f"There is no table or series {missing[1]} in {query.catalog.data}. "
             f"{query.catalog.contents()} The query SHOW TABLES lists the names."
         )
+    if re.search(r'syntax error at or near "end"', message, re.IGNORECASE):
+        message += '\nA column named end goes in double quotes, or after its table: "end", i.end.'
     wrong = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
     kind = UsageError if isinstance(error, wrong) else NetstrataError
     return kind(f"DuckDB cannot answer the query. {message}")

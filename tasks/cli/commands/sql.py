@@ -27,10 +27,10 @@ def sql(query: str, source: str, as_json: bool, **choice: Any) -> None:
     from netstrata.pipeline.export.datasets import Dataset
     from netstrata.pipeline.export.formats import write_csv, write_json
     from netstrata.pipeline.export.sql.engine import answer
-    from netstrata.tasks.queries import make_query
+    from netstrata.tasks.exporting import query_for_sql
 
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query
-    chosen = make_query(**choice)
+    chosen = query_for_sql(**choice)
     result = Dataset("result", (), lambda: answer(text, chosen, source, as_text=True))
     (write_json if as_json else write_csv)(result, sys.stdout.buffer)
     sys.stdout.flush()
