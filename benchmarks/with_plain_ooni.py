@@ -43,6 +43,8 @@ def _report(out: Path, path: Path) -> list[tuple[Any, ...]]:
 
 def _measurement(line: bytes) -> tuple[Any, ...]:
     found = json.loads(line)
+    if found["test_name"] == "web_connectivity":
+        return found["report_id"], found["probe_cc"], found["input"], found["test_keys"]["blocking"]
     targets = found["test_keys"].get("targets") or {"": found["test_keys"]}
     score = sum(each["failure"] is not None for each in targets.values()) / len(targets)
     return found["report_id"], found["probe_cc"], found["test_name"], score > 0.5

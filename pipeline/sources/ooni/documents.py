@@ -11,7 +11,7 @@ JSON_LIMIT = 64 << 20
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _MARKER = re.compile(rb"\n(?=(?:---|\.\.\.)\s)")
 _CONTENT = re.compile(rb"^[ \t]*[^\s#%]", re.M)
-_LINE_END, _OBJECT_START = re.compile(rb"\n"), re.compile(rb"\n(?=[\[{])")
+_OBJECT_START = re.compile(rb"\n(?=[\[{])")
 _LOOKAHEAD = 5  # bytes that these patterns need to see
 
 
@@ -49,31 +49,53 @@ def json_documents(blocks: Iterable[bytes], is_single: bool = False) -> Iterator
     rest = iter(blocks)
     first = next(rest, b"")
     is_indented = is_single or re.match(rb"(\xef\xbb\xbf)?\s*(\[|\{\s*\n)", first)
-    parts = _parts(chain([first], rest), _OBJECT_START if is_indented else _LINE_END, JSON_LIMIT)
+    blocks = chain([first], rest)
+    parts = _parts(blocks, _OBJECT_START, JSON_LIMIT) if is_indented else json_lines(blocks)
     return (part for part in parts if part.fault or (part.text and not part.text.isspace()))
+
+
+def split_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Of a stream that netstrata wrote."""
+    return (part.text for part in json_lines(blocks, 1 << 40) if part.text)
+
+
+def json_lines(blocks: Iterable[bytes], limit: int = JSON_LIMIT) -> Iterator[Document]:
+    held: list[bytes] = []
+    line, size = 1, 0
+    for block in chain(_unmarked(blocks), [b"\n"]):
+        start = 0
+        while (end := block.find(b"\n", start)) >= 0:  # several times faster than `split`
+            held.append(block[start:end])
+            yield _document(line, held, size + end - start, limit)
+            held, line, size, start = [], line + 1, 0, end + 1
+        size += len(block) - start
+        if size <= limit:
+            held.append(block[start:])
 
 
 def _parts(blocks: Iterable[bytes], boundary: re.Pattern[bytes], limit: int) -> Iterator[Document]:
     """The text between boundaries, each of which is one line end."""
     held: list[bytes] = []
     line, size, lines, tail = 1, 0, 0, b""
-    rest = iter(blocks)
-    first = next(rest, b"").removeprefix(_BYTE_ORDER_MARK)
-    for block in chain([first], rest, [b"\n--- " if boundary is _MARKER else b"\n{   "]):
-        text = tail + block
-        *ended, last = text.split(b"\n") if boundary is _LINE_END else boundary.split(text)
+    for block in chain(_unmarked(blocks), [b"\n--- " if boundary is _MARKER else b"\n{   "]):
+        *ended, last = boundary.split(tail + block)
         tail = last[-_LOOKAHEAD:]
         for piece, is_ended in [*((each, True) for each in ended), (last[:-_LOOKAHEAD], False)]:
             size += len(piece)
-            lines += 0 if boundary is _LINE_END else piece.count(b"\n")
+            lines += piece.count(b"\n")
             if size <= limit:
                 held.append(piece)
             if is_ended:
-                fault = f"the document is over {limit >> 20} MiB" if size > limit else ""
-                yield Document(line, b"" if fault else b"".join(held), fault)
+                yield _document(line, held, size, limit)
                 held, line, size, lines = [], line + lines + 1, 0, 0
 
 
-def split_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Of a stream that netstrata wrote."""
-    return (part.text for part in _parts(blocks, _LINE_END, 1 << 40) if part.text)
+def _unmarked(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = iter(blocks)
+    return chain([next(rest, b"").removeprefix(_BYTE_ORDER_MARK)], rest)
+
+
+def _document(line: int, pieces: list[bytes], size: int, limit: int) -> Document:
+    if size > limit:
+        return Document(line, b"", f"the document is over {limit >> 20} MiB")
+    return Document(line, b"".join(pieces))

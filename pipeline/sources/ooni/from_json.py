@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any
 
 import msgspec
 
@@ -17,16 +18,15 @@ from netstrata.pipeline.sources.ooni.public.leaks import Secrets
 from netstrata.pipeline.sources.ooni.public.scrub import Probe
 from netstrata.pipeline.sources.ooni.stage import Staged, staged
 
-_REMEMBERED_REPORTS = 10_000
+_REMEMBERED = 10_000  # reports, and kinds of probe
 _HALF_CHARACTER = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _HEADER = (
-    *("report_id", "start_time", "test_name", "test_version", "probe_cc", "probe_asn", "probe_ip"),
+    *("test_name", "test_version", "probe_cc", "probe_asn", "probe_ip", "input_hashes"),
     *("software_name", "software_version", "backend_version", "data_format_version"),
-    "input_hashes",
 )
 _OTHERS = (
     *("measurement_start_time", "test_start_time", "measurement_uid", "test_runtime", "input"),
-    *("annotations", "resolver_ip", "format"),
+    *("report_id", "annotations", "resolver_ip", "format"),
 )
 _MEASUREMENT = msgspec.json.Decoder(
     only(
@@ -40,16 +40,11 @@ class Skipped(Exception):
     """Why a sound record has no row."""
 
 
-class _Report(NamedTuple):
-    id: int
-    header: Fields  # public
-    probe: Probe
-
-
 class Reader:
     def __init__(self, secrets: Secrets, wanted: Sequence[str]) -> None:
         self._secrets, self._wanted = secrets, wanted
-        self._reports: dict[tuple[str, bytes], _Report] = {}
+        self._probes: dict[bytes, tuple[Fields, Probe]] = {}
+        self._reports: dict[tuple[str, bytes, str, float], int] = {}
         self._bridges: set[str] = set()
 
     def rows(self, day: str, post: Post) -> list[Staged]:
@@ -82,15 +77,15 @@ class Reader:
                 raise Skipped("empty")
             raise Unreadable("the JSON has no test_keys, so it is not a measurement")
         time = _time(found, day)
-        key = day, msgspec.json.encode([found.get(name) for name in _HEADER])
-        report = self._reports.get(key) or _report(found)
-        keys, test = found["test_keys"] or {}, report.header["test_name"]
+        values = msgspec.json.encode(list(map(found.get, _HEADER)))
+        header, probe = self._probes.get(values) or self._new_probe(values, found)
+        keys, test = found["test_keys"] or {}, header["test_name"]
         is_of_bridges = allow_list.tests_bridges(test) or keys.get("bridge_address") is not None
-        tested = inputs.tested(None if is_of_bridges else found.get("input"), report.probe)
+        tested = inputs.tested(None if is_of_bridges else found.get("input"), probe)
         if not domains.is_wanted(test, tested.domain, self._wanted):
             raise Skipped("other_domain")
 
-        public = allow_list.listed_results(keys) | verdicts.judge(report.header, found, keys)
+        public = allow_list.listed_results(keys) | verdicts.judge(header, found, keys)
         public["measurement_start_time"], public["input"] = to_text(int(time)), tested.input
         public["domain"] = tested.domain
         public["test_runtime"] = runtime = forms.number(found.get("test_runtime"))
@@ -103,26 +98,27 @@ class Reader:
         is_timed = runtime and runtime != round(runtime, 3) and test in verdicts.RULES
         likeness = None if is_timed and tested.input == found.get("input") else _likeness(text)
 
+        key = day, values, repr(found.get("report_id")), found["start_time"]
         if key not in self._reports:
-            self._remember(key, report, found)
-            yield "reports", (day, *rows.report(report.header))
+            report = rows.report(allow_list.of_report(header, found, probe))
+            _remember(self._reports, key, report[0])
+            yield "reports", (day, *report)
         if is_of_bridges:
             self._note_bridges(found.get("input"), keys)
-        tallies = targets.tallies(keys, time) if test == "tor" else []
-        yield staged(day, rows.measurement(report.id, None, test, public), likeness, tallies)
+        has_targets = test == "tor" and public["blocking_score"] is not None
+        tallies = targets.tallies(keys, time) if has_targets else []
+        yield staged(
+            day, rows.measurement(self._reports[key], None, test, public), likeness, tallies
+        )
 
-    def _remember(self, key: tuple[str, bytes], report: _Report, found: Fields) -> None:
-        if len(self._reports) >= _REMEMBERED_REPORTS:
-            self._reports.clear()
-        self._reports[key] = report
+    def _new_probe(self, values: bytes, found: Fields) -> tuple[Fields, Probe]:
         self._secrets.note(found.get("probe_ip"))
+        probe = Probe(found)
+        _remember(self._probes, values, (allow_list.shared_header(found, None, probe), probe))
+        return self._probes[values]
 
     def _note_bridges(self, input: Any, keys: Fields) -> None:
-        named = {
-            str(each.target_address)
-            for each in targets.every(keys)
-            if type(each) is targets.Target and each.target_protocol == "obfs4"
-        }
+        named = targets.bridges(keys)
         self._secrets.note(input, keys.get("bridge_address"), *named - self._bridges)
         self._bridges |= named
 
@@ -133,17 +129,22 @@ def _time(found: Fields, day: str) -> float:
     own = found.get("measurement_start_time")
     if not (time := start if own is None else names.seconds(own)):  # 2015 has only the first
         raise Unreadable("the measurement has no measurement_start_time from 2012 to 2099")
-    midnight = from_text(f"{day} 00:00:00")
+    midnight = _midnight(day)
     if abs(time - midnight) > verdicts.YEAR:
         raise Skipped("wrong_clock")
     found["start_time"] = start if start and abs(start - midnight) <= verdicts.YEAR else time
     return time
 
 
-def _report(found: Fields) -> _Report:
-    probe = Probe(found)
-    header = allow_list.public_header(found, None, probe)
-    return _Report(rows.report(header)[0], header, probe)
+def _remember(memory: dict[Any, Any], key: object, value: object) -> None:
+    if len(memory) >= _REMEMBERED:
+        memory.clear()
+    memory[key] = value
+
+
+@cache
+def _midnight(day: str) -> int:
+    return from_text(f"{day} 00:00:00")
 
 
 def _likeness(text: bytes) -> str:

@@ -1,162 +1,134 @@
 """One YAML document as JSON's kinds of values. No tag runs code or builds an object.
 
-Reports were written by PyYAML, so its parser decides what they mean. A parser of YAML 1.2 is
-several times faster, and reads each document that is free of what the two could disagree on.
+Only PyYAML's parser is used. Its composer recurses without a bound, and does not count what aliases
+stand for.
 """
 
 import re
-from collections import Counter
-from contextlib import suppress
-from math import prod
 from typing import Any
 
 import msgspec
 import yaml
-import yaml12
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from netstrata.pipeline.sources.ooni.documents import Unreadable
-from netstrata.pipeline.sources.ooni.patterns import linear
 
 DEPTH_LIMIT = 100
 EXPANSION_LIMIT = 100  # how many times its own size a document may stand for, through aliases
 
-Yaml: Any = yaml12.Yaml  # a value with its tag
-_TOO_DEEP = f"the document is nested over {DEPTH_LIMIT} deep"
 _WORDS = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
     **dict.fromkeys(["true", "True", "TRUE"], True),
     **dict.fromkeys(["false", "False", "FALSE"], False),
 }
-_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,17})", re.A)
-_FLOAT = re.compile(r"([-+]?\d+\.\d*|\.\d+)([eE][-+]\d+)?", re.A)
-_NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
-_SCALAR_TAGS = {"int", "long", "float", "bool", "null", "none"}
-
-# YAML 1.2 takes these for numbers. PyYAML writes such text, an ETag perhaps, without quotes.
-_NUMBER_LIKE = r"[-+]?(?:0\d+|\d{19,}|0[xo][0-9a-fA-F]+|\d+[eE][-+]?\d+|[\d.]+[eE]\d+)|[-+]\.\d\S*"
-_DOUBTFUL = linear(
-    rf"(?:^|[\s\[{{,])(?:{_NUMBER_LIKE})(?:[\s,\]}}:]|$)"
-    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2\x85|\xe2\x80[\xa8\xa9]|!!(?:int|float|bool|null)"
-    r"|\n[ \t?:-]{200}|(?:[?:-][ \t]+){50}"  # the faster parser has no limit on depth
+_NUMBER = re.compile(
+    r"(?P<whole>[-+]?(0|[1-9]\d{0,17}))|([-+]?\d+\.\d*|\.\d+)([eE][-+]\d+)?"
+    r"|(?P<endless>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))",
+    re.A,
 )
-_ALIAS, _ANCHOR = (re.compile(sign + rb"([^\s,\[\]{}]+)") for sign in (rb"\*", rb"&"))
+_SCALAR_TAGS = {"int", "long", "float", "bool", "null", "none"}
+_ENDS = (MappingEndEvent, SequenceEndEvent)
 
 
 def load(text: bytes) -> Any:
     try:
-        document = text.decode()
+        try:
+            return _Composer(yaml.CSafeLoader(text + b"\n"), len(text)).compose()
+        except yaml.YAMLError:
+            document = text.decode()
+            if not re.search(r"\\u[dD][89a-fA-F]", document):
+                raise
+        return _Composer(_SurrogateLoader(document + "\n"), len(text)).compose()
     except UnicodeDecodeError:
         raise Unreadable("the document is not UTF-8") from None
-    if _most_expansion(text) <= EXPANSION_LIMIT:
-        with suppress(ValueError):
-            doubtful = {_number(match.group()) for match in _DOUBTFUL.finditer(text)}
-            numbers: set[float] = set()
-            value = _plain(yaml12.parse_yaml(document + "\n"), numbers)
-            if doubtful.isdisjoint(numbers):  # they stood inside longer texts
-                return value
-    return load_carefully(document)
-
-
-def load_carefully(document: str) -> Any:
-    has_surrogates = re.search(r"\\u[dD][89a-fA-F]", document)  # which the C parser refuses
-    events = yaml.parse(document + "\n", yaml.SafeLoader if has_surrogates else yaml.CSafeLoader)
-    try:
-        return _plain(_Composer(len(document) * EXPANSION_LIMIT).compose(events), set())
     except (yaml.YAMLError, ValueError, OverflowError):
         raise Unreadable("the document is not valid YAML") from None
 
 
-def _most_expansion(text: bytes) -> int:
-    aliases = Counter(_ALIAS.findall(text))
-    anchors = Counter(_ANCHOR.findall(text) if aliases else ())
-    return prod((1 + aliases[name]) ** min(anchors[name], 8) for name in anchors.keys() & aliases)
+class _SurrogateLoader(yaml.SafeLoader):
+    """Probes escaped a character as two halves, which the parser in C refuses."""
 
-
-def _number(match: bytes) -> float:
-    """Raises `ValueError` for what is doubtful in another way."""
-    token = match.strip(b" \t\r\n,[]{}:").decode("ascii")
-    return float(int(token, 0) if token[1:2] in ("x", "o") else token)
+    def get_event(self) -> Any:
+        event = super().get_event()  # type: ignore[no-untyped-call]
+        if isinstance(event, ScalarEvent):
+            event.value = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return event
 
 
 class _Composer:
-    """PyYAML's own recurses without a bound, and does not count what aliases stand for."""
+    def __init__(self, parser: Any, size: int) -> None:
+        self._next = parser.get_event
+        self._size, self._size_limit = 0, size * EXPANSION_LIMIT
+        self._deepest = 0
+        self._anchors: dict[str, tuple[Any, int, int]] = {}  # each one's value, size and height
 
-    def __init__(self, size_limit: int) -> None:
-        self._size, self._size_limit = 0, size_limit
-        self._anchors: dict[str, tuple[Any, int]] = {}
-
-    def compose(self, events: Any) -> Any:
-        first = next((each for each in events if isinstance(each, yaml.NodeEvent)), None)
-        value = self._node(first, events, 0) if first else None
-        if any(isinstance(each, yaml.NodeEvent) for each in events):
+    def compose(self) -> Any:
+        nodes = (each for each in iter(self._next, None) if isinstance(each, yaml.NodeEvent))
+        value = self._node(first, 0) if (first := next(nodes, None)) else None
+        if next(nodes, None):
             raise ValueError("a second document")
         return value
 
-    def _node(self, event: Any, events: Any, depth: int) -> Any:
-        if depth > DEPTH_LIMIT:
-            raise Unreadable(_TOO_DEEP)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise ValueError("an alias of nothing")
-            value, size = self._anchors[event.anchor]
-            self._size += size
-            if self._size > self._size_limit:
-                raise Unreadable(f"aliases repeat the document over {EXPANSION_LIMIT} times")
-            return value
-        before = self._size
-        self._size += 1
-        if isinstance(event, yaml.ScalarEvent):
-            self._size += len(event.value)
-            value = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            value = value if event.style or event.tag else _resolved(value)
+    def _node(self, event: Any, depth: int) -> Any:
+        kind, before, deepest = type(event), self._size, self._deepest
+        if event.anchor and kind is not AliasEvent:
+            self._deepest = depth  # to measure the height of this node alone
+        if kind is ScalarEvent:
+            value = event.value
+            self._size += len(value) + 1
+            if not (event.style or event.tag):
+                value = _resolved(value)
+        elif kind is AliasEvent:
+            return self._aliased(event.anchor, depth)
         else:
+            if depth >= self._deepest:
+                self._reach(depth + 1)
+            self._size += 1
             value = []
-            while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-                value.append(self._node(inner, events, depth + 1))
-            if isinstance(event, yaml.MappingStartEvent):
-                keys = (Yaml(key) if isinstance(key, list | dict) else key for key in value[::2])
-                value = dict(zip(keys, value[1::2], strict=True))
-        value = Yaml(value, event.tag) if event.tag else value
+            while type(inner := self._next()) not in _ENDS:
+                value.append(self._node(inner, depth + 1))
+            if kind is MappingStartEvent:
+                value = dict(zip(map(_key, value[::2]), value[1::2], strict=True))
+        if event.tag:
+            value = _tagged(value, re.split("[:/]", event.tag)[-1])
         if event.anchor:
-            self._anchors[event.anchor] = value, self._size - before
+            self._anchors[event.anchor] = value, self._size - before, self._deepest - depth
+            self._deepest = max(self._deepest, deepest)
         return value
+
+    def _aliased(self, anchor: str, depth: int) -> Any:
+        if anchor not in self._anchors:
+            raise ValueError("an alias of nothing")
+        value, size, height = self._anchors[anchor]
+        self._size += size
+        if self._size > self._size_limit:
+            raise Unreadable(f"aliases repeat the document over {EXPANSION_LIMIT} times")
+        self._reach(depth + height)
+        return value
+
+    def _reach(self, depth: int) -> None:
+        self._deepest = max(self._deepest, depth)
+        if depth > DEPTH_LIMIT:
+            raise Unreadable(f"the document is nested over {DEPTH_LIMIT} deep")
 
 
 def _resolved(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
-    if _NOT_FINITE.fullmatch(text):
+    if text[0] > "9" or not (number := _NUMBER.fullmatch(text)):
+        return text
+    if number["endless"]:
         return float(text.replace(".", ""))
-    return (
-        int(text) if _INTEGER.fullmatch(text) else float(text) if _FLOAT.fullmatch(text) else text
-    )
+    return int(text) if number["whole"] else float(text)
 
 
-def _plain(value: Any, numbers: set[float], depth: int = 0) -> Any:
-    """Without tags, and with text for keys. `numbers` gains those that it holds."""
-    kind = type(value)
-    if kind is int or kind is float:
-        numbers.add(float(value))
-    elif depth > DEPTH_LIMIT:
-        raise Unreadable(_TOO_DEEP)
-    elif kind is list:
-        return [v if type(v) is str else _plain(v, numbers, depth + 1) for v in value]
-    elif kind is dict:
-        return {
-            key if type(key) is str else _key(_plain(key, numbers, depth + 1)): (
-                v if type(v) is str else _plain(v, numbers, depth + 1)
-            )
-            for key, v in value.items()
-        }
-    elif kind is Yaml:
-        inner, tag = _plain(value.value, numbers, depth), re.split("[:/]", value.tag or "")[-1]
-        if isinstance(inner, str) and tag in ("binary", "bytes"):
-            return {"format": "base64", "data": "".join(inner.split())}
-        if isinstance(inner, str) and tag in _SCALAR_TAGS:
-            return _resolved(inner)
-        return list(inner) if tag == "set" and isinstance(inner, dict) else inner
-    return value
+def _tagged(value: Any, tag: str) -> Any:
+    if isinstance(value, str) and tag in ("binary", "bytes"):
+        return {"format": "base64", "data": "".join(value.split())}
+    if isinstance(value, str) and tag in _SCALAR_TAGS:
+        return _resolved(value)
+    return list(value) if tag == "set" and isinstance(value, dict) else value
 
 
 def _key(key: Any) -> str:
-    return key if isinstance(key, str) else msgspec.json.encode(key).decode()
+    return key if type(key) is str else msgspec.json.encode(key).decode()

@@ -1,8 +1,8 @@
 """The one spelling of a test, a network, a country, a time and a report's name."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from netstrata.pipeline.sources.ooni.public import forms
@@ -51,13 +51,20 @@ def country(value: Any) -> str | None:
 
 def seconds(value: Any) -> float | None:
     """Of Unix seconds or ISO text, in UTC unless it says otherwise."""
-    if isinstance(value, str) and re.fullmatch(r"\d{10}(\.\d*)?", value := value.strip(), re.A):
-        value = float(value)
-    elif isinstance(value, str):
-        with suppress(ValueError, OverflowError):
-            time = datetime.fromisoformat(value)
-            value = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    if type(value) is str:
+        value = _parsed(value[:100].strip())
     return value if isinstance(value, int | float) and EARLIEST <= value < LATEST else None
+
+
+@lru_cache(maxsize=1 << 8)
+def _parsed(text: str) -> float | None:
+    try:
+        if text[4:10].isdigit():
+            return float(text)
+        time = datetime.fromisoformat(text)
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    except (ValueError, OverflowError):
+        return None
 
 
 def file_facts(name: str) -> dict[str, Any]:

@@ -2,8 +2,10 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -11,7 +13,7 @@ import msgspec
 from netstrata.pipeline.core import files
 from netstrata.pipeline.core.errors import DamagedError, damaged_input
 from netstrata.pipeline.core.manifest import Books, InputReport
-from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.progress import Progress, silent
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.partitions.containers import pieces
 from netstrata.pipeline.partitions.source import Input, Parsed, with_shares
@@ -19,11 +21,13 @@ from netstrata.pipeline.sources.ooni import archive, bucket, from_json, from_str
 from netstrata.pipeline.sources.ooni import stage as stages
 from netstrata.pipeline.sources.ooni.archive import Day
 from netstrata.pipeline.sources.ooni.documents import Unreadable
+from netstrata.pipeline.sources.ooni.processes import in_processes
 from netstrata.pipeline.sources.ooni.public.leaks import Secrets
 from netstrata.pipeline.sources.ooni.stage import Staged, Tallies
 from netstrata.pipeline.version import VERSION
 
 _EXAMPLES = 3
+_SMALL = 64 << 20
 
 
 def parse(
@@ -32,13 +36,18 @@ def parse(
     parsed = Parsed([], [])
     for path in (day.secrets, day.twins):
         files.remove_drafts(path.parent, day.day)
-    with sqlite.writing(target) as stage:
+    small = [each for each in inputs if _is_small(each)]
+    read_whole = partial(_read_whole, day.day, domains)
+    with (
+        closing(in_processes(read_whole, small, sum(each.file.size for each in small))) as wholes,
+        sqlite.writing(target) as stage,
+    ):
         stages.create(stage)
         parser = _Parser(day, domains, stage, target.parent / "splits")
         for each, share in with_shares(inputs, progress):
             before = stages.last_rows(stage)
             with damaged_input(each.path):
-                parser.read(each, share)
+                parser.add(next(wholes) if _is_small(each) else parser.read(each, share))
                 books = _books(stage, before)
                 is_users_own = not (each.period or each.url or bucket.upload_of(each.path))
                 if is_users_own and each.path != day.public and books.rejected == books.read:
@@ -50,12 +59,59 @@ def parse(
                 )
             )
             parsed.examples += _examples(stage, each, day, after=before["rejects"])
+            share(1)
         stages.number_twins(stage, day)
     if parser.secrets.values:
         archive.make_private(day.data)
         parser.secrets.add_to(day.secrets)
     del parsed.examples[_EXAMPLES:]
     return parsed
+
+
+@dataclass
+class _Reading:
+    """Its tallies and secrets are whole once its rows have been read."""
+
+    rows: Iterable[Staged] = ()
+    tallies: Tallies = field(default_factory=Tallies)
+    secrets: Secrets = field(default_factory=Secrets)
+
+
+def _is_small(source: Input) -> bool:
+    """Whether its rows fit in memory, as those of the bucket's files do."""
+    return bool(source.url or (source.file.size < _SMALL and bucket.upload_of(source.path)))
+
+
+def _read_whole(day: str, domains: Sequence[str], source: Input) -> _Reading:
+    reading = _read_json(source, day, domains, silent)
+    try:
+        reading.rows = list(reading.rows)
+    except DamagedError as error:
+        if not source.url:
+            raise
+        # Nobody can leave a fetched file out. What came before the damage may be spoilt too.
+        reject = (day, "the whole file", str(error), source.file.sha256[:16])
+        return _Reading([("rejects", reject)], Tallies([(day, None)]))
+    return reading
+
+
+def _read_json(
+    source: Input, whole_day: str | None, domains: Sequence[str], progress: Progress
+) -> _Reading:
+    def rows() -> Iterator[Staged]:
+        reader, upload = from_json.Reader(reading.secrets, domains), bucket.upload_of(source.path)
+        found = posts.posts(pieces(source.blocks(progress)), upload.latest if upload else None)
+        for day, post in ((whole_day, p) for p in found) if whole_day else posts.dated(found):
+            reading.tallies[day, None] += 1
+            try:
+                yield from reader.rows(day, post)
+            except from_json.Skipped as reason:
+                reading.tallies[day, str(reason)] += 1
+            except Unreadable as error:
+                yield "rejects", (day, post.place, str(error), source.file.sha256[:16])
+
+    reading = _Reading(rows())
+    return reading
 
 
 @dataclass
@@ -66,49 +122,18 @@ class _Parser:
     splits: Path
     secrets: Secrets = field(default_factory=Secrets)
 
-    def read(self, source: Input, progress: Progress) -> None:
-        day, tallies = self.day.day, Tallies()
+    def add(self, reading: _Reading) -> None:
+        stages.fill(self.stage, reading.rows, reading.tallies)
+        self.secrets.values |= reading.secrets.values
+
+    def read(self, source: Input, progress: Progress) -> _Reading:
         if source.period:
-            self._copy_day(self._split(source, progress))
-        elif source.path == self.day.public:
-            found = from_stream.stream_rows(source.blocks(progress), day, tallies)
-            stages.fill(self.stage, found, tallies)
-        else:
-            before = stages.last_rows(self.stage)
-            try:
-                found = self._json_rows(source, day, self.secrets, tallies, progress)
-                stages.fill(self.stage, found, tallies)
-            except DamagedError as error:
-                if not source.url:
-                    raise
-                self._set_file_aside(source, before, error)
-
-    def _set_file_aside(self, source: Input, before: dict[str, int], error: DamagedError) -> None:
-        """Nobody can leave a fetched file out. What came before the damage may be spoilt too."""
-        self.stage.commit()
-        for table, last in before.items():
-            self.stage.execute(f"DELETE FROM {table} WHERE rowid > ?", (last,))
-        reject = (self.day.day, "the whole file", str(error), source.file.sha256[:16])
-        stages.fill(self.stage, [("rejects", reject)], Tallies([(self.day.day, None)]))
-
-    def _json_rows(
-        self,
-        source: Input,
-        whole_day: str | None,
-        secrets: Secrets,
-        tallies: Tallies,
-        progress: Progress,
-    ) -> Iterator[Staged]:
-        reader, upload = from_json.Reader(secrets, self.domains), bucket.upload_of(source.path)
-        found = posts.posts(pieces(source.blocks(progress)), upload.latest if upload else None)
-        for day, post in ((whole_day, p) for p in found) if whole_day else posts.dated(found):
-            tallies[day, None] += 1
-            try:
-                yield from reader.rows(day, post)
-            except from_json.Skipped as reason:
-                tallies[day, str(reason)] += 1
-            except Unreadable as error:
-                yield "rejects", (day, post.place, str(error), source.file.sha256[:16])
+            return _Reading(secrets=self._copy_day(self._split(source, progress)))
+        if source.path != self.day.public:
+            return _read_json(source, self.day.day, self.domains, progress)
+        tallies = Tallies()
+        found = from_stream.stream_rows(source.blocks(progress), self.day.day, tallies)
+        return _Reading(found, tallies)
 
     def _split(self, source: Input, progress: Progress) -> Path:
         """A file of many days is read once for all of them."""
@@ -122,21 +147,23 @@ class _Parser:
         return path
 
     def _write_split(self, source: Input, draft: Path, progress: Progress) -> None:
-        secrets, tallies = Secrets(), Tallies()
+        reading = _read_json(source, None, self.domains, progress)
         with sqlite.writing(draft) as split:
             stages.create(split)
-            stages.fill(split, self._json_rows(source, None, secrets, tallies, progress), tallies)
-            split.execute("CREATE TABLE secrets AS SELECT ?", (msgspec.json.encode(secrets),))
+            stages.fill(split, reading.rows, reading.tallies)
+            split.execute(
+                "CREATE TABLE secrets AS SELECT ?", (msgspec.json.encode(reading.secrets),)
+            )
             for table in stages.TABLES:
                 split.execute(f"CREATE INDEX {table}_by_day ON {table} (day)")
 
-    def _copy_day(self, split: Path) -> None:
+    def _copy_day(self, split: Path) -> Secrets:
         with sqlite.transaction(self.stage, other=split):
             for table in stages.TABLES:
                 copy = f"INSERT INTO {table} SELECT * FROM other.{table} WHERE day = ?"
                 self.stage.execute(copy, (self.day.day,))
             seen = sqlite.value(self.stage, "SELECT * FROM other.secrets")
-        self.secrets.values |= msgspec.json.decode(seen, type=Secrets).values
+        return msgspec.json.decode(seen, type=Secrets)
 
 
 def _books(stage: sqlite3.Connection, before: dict[str, int]) -> Books:

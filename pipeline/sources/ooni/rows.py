@@ -1,7 +1,8 @@
 """The rows of `reports` and `measurements`. An id is a hash of what is published of its row."""
 
 import hashlib
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 import msgspec
 
@@ -12,7 +13,7 @@ from netstrata.pipeline.sources.ooni.public.allow_list import Fields
 
 FORMAT = 2
 
-_AFTER_START = (
+_AFTER_START = itemgetter(
     *("test_name", "test_version", "probe_cc", "probe_asn", "probe_ip"),
     *("software_name", "software_version", "backend_version", "data_format_version"),
 )
@@ -63,8 +64,11 @@ def report(header: Fields) -> Row:
         header["report_filename"],
         "header",
         to_text(int(header["start_time"])),
-        *(header[name] for name in _AFTER_START),
-        *(_json(header[name]) for name in ("input_hashes", "options", "test_helpers")),
+        *_AFTER_START(header),
+        None
+        if (hashes := header["input_hashes"]) is None
+        else msgspec.json.encode(hashes).decode(),
+        *(None, None),  # options and test_helpers, which are not public
     )
     return id_of(values), *values
 
@@ -104,7 +108,3 @@ def measurement(
 
 def _whole(value: float | None) -> int | None:
     return None if value is None else int(value)
-
-
-def _json(value: Any) -> str | None:
-    return None if value is None else msgspec.json.encode(value, order="sorted").decode()

@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -41,9 +41,14 @@ def create(stage: sqlite3.Connection) -> None:
 
 
 def fill(stage: sqlite3.Connection, found: Iterable[Staged], tallies: Tallies) -> None:
-    sqlite.insert(stage, ((table, [row]) for table, row in found))
+    sqlite.insert(stage, _by_table(iter(found)))
     counts = [(*key, count) for key, count in tallies.items()]
     stage.executemany("INSERT INTO tallies VALUES (?, ?, ?)", counts)
+
+
+def _by_table(found: Iterator[Staged]) -> Iterator[Rows]:
+    while some := list(islice(found, _BATCH_ROWS)):
+        yield from ((table, [row for name, row in some if name == table]) for table in TABLES)
 
 
 def last_rows(stage: sqlite3.Connection) -> dict[str, int]:
@@ -88,8 +93,14 @@ def distinct_rows(path: Path, rank: Sequence[str], progress: Progress) -> Iterat
         order = ", ".join(f"{term} DESC" for term in [*rank, "targets"])
         columns = ", ".join(rows.Measurement._fields)
         found = stage.execute(f"SELECT {columns}, targets FROM measurements ORDER BY id, {order}")
-        for measurement, copies in groupby(found, itemgetter(0)):
-            *row, targets = next(copies)
-            yield "measurements", [tuple(row)]
-            if targets:
-                yield "targets", [(measurement, *each) for each in msgspec.json.decode(targets)]
+        last = None
+        for some in iter(partial(found.fetchmany, _BATCH_ROWS), []):
+            firsts = [
+                row
+                for row, before in zip(some, [(last,), *some], strict=False)
+                if row[0] != before[0]
+            ]
+            last = some[-1][0]
+            yield "measurements", [row[:-1] for row in firsts]
+            listed = ((row[0], msgspec.json.decode(row[-1])) for row in firsts if row[-1])
+            yield "targets", [(id, *each) for id, targets in listed for each in targets]

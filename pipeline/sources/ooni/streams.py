@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -10,18 +11,17 @@ from netstrata.pipeline.core import files, replaced
 from netstrata.pipeline.core.digests import Digest, chunks, digest
 from netstrata.pipeline.core.errors import NetstrataError, damaged_input
 from netstrata.pipeline.core.manifest import Identity, InputReport
-from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.core.threads import in_order
 from netstrata.pipeline.core.work import Work
 from netstrata.pipeline.partitions.job import Job
 from netstrata.pipeline.sources.ooni import archive, bridge_db, names, read_back, receipt, reports
 from netstrata.pipeline.sources.ooni.archive import Day
-from netstrata.pipeline.sources.ooni.documents import Document, yaml_documents
+from netstrata.pipeline.sources.ooni.documents import yaml_documents
+from netstrata.pipeline.sources.ooni.processes import in_processes
 from netstrata.pipeline.sources.ooni.public.leaks import Secrets
 from netstrata.pipeline.sources.ooni.receipt import IN_PUBLIC, IN_RAW, Receipt
 from netstrata.pipeline.sources.ooni.reports import Batch
 
-_BATCH_BYTES = 1 << 20
 _GROWTH = 2  # bytes of streams to allow for, for each byte of YAML
 
 
@@ -34,10 +34,9 @@ def write(job: Job, work: Work) -> None:
     last = Receipt.of(day)
     is_archived = bool(last and last.is_archived(day))
     taken = last.manifest.identity.input_digests if last and is_archived else set()
-    for each in job.local:
-        if each.is_private and each.file not in taken:
-            _take(day, each.path)
-            taken.add(each.file)
+    given = {each.file: each.path for each in job.local if each.is_private}
+    _take(day, [path for file, path in given.items() if file not in taken])
+    taken |= given.keys()
 
     places, options = day.stamps(), _choices(day, asked, last)
     if left := {} if is_archived else _reports_that_left(day, places):
@@ -94,11 +93,19 @@ def _reports_that_left(day: Day, archived: Iterable[str]) -> dict[str, str]:
     return dict.fromkeys(in_raw, IN_RAW) | dict.fromkeys(in_public, IN_PUBLIC)
 
 
-def _take(day: Day, path: Path) -> None:
-    if path.parent.resolve() != day.folder.resolve():
-        with files.drafting(day.folder, is_private=True) as draft, damaged_input(path):
+def _take(day: Day, paths: list[Path]) -> None:
+    """In order, as reports of one name are numbered by their arrival."""
+
+    def copy(path: Path) -> tuple[Path, str]:
+        draft = files.draft_of(folder / "report", is_private=True)
+        with damaged_input(path):
             archive.copy(path, draft)
-            archive.file_away(day.data, draft, reports.canonical_name(draft, path.name))
+            return draft, reports.canonical_name(draft, path.name)
+
+    outside = [path for path in paths if path.parent.resolve() != day.folder.resolve()]
+    with files.drafting(day.folder) as folder, closing(in_order(copy, outside)) as copies:
+        for draft, name in copies:
+            archive.file_away(day.data, draft, name)
 
 
 def _write_streams(
@@ -111,16 +118,22 @@ def _write_streams(
     total = sum(path.stat().st_size for path in paths)
     files.require_space(day.data, total * _GROWTH + (day.raw.stat().st_size if in_raw else 0))
     with (
-        work.change.draft(day.raw, True).open("wb", buffering=1 << 20) as raw_file,
-        work.draft("public").open("wb", buffering=1 << 20) as public_file,
-        closing(in_order(_load, _batches(paths, total, work.progress))) as batches,
+        work.change.draft(day.raw, True).open("wb") as raw_file,
+        work.draft("public").open("wb") as public_file,
+        files.drafting(day.folder) as scratch,
+        closing(in_processes(partial(_convert, rules, scratch), paths, total)) as converted,
     ):
         raw, public = files.HashedWriter(raw_file), files.HashedWriter(public_file)
-        found = chain(batches, read_back.documents(day.raw, in_raw))
-        for raw_line, public_line in _lines(found, rules, secrets):
-            raw.write(raw_line)
-            raw.write(b"\n")
-            public.write(public_line + b"\n")
+        for done, (parts, seen) in enumerate(converted, 1):
+            for part, stream in zip(parts, (raw, public), strict=True):
+                for chunk in chunks(part):
+                    stream.write(chunk)
+                part.unlink()
+            secrets.values |= seen.values
+            work.progress(done / len(paths))
+        for raw_line, line in _lines(read_back.documents(day.raw, in_raw), rules, secrets):
+            raw.write(raw_line + b"\n")
+            public.write(line + b"\n")
         for _, line in _lines(read_back.documents(day.public, in_public), rules, secrets, True):
             public.write(line + b"\n")
     # A report that was sanitised before has hashed fingerprints, which are no secret.
@@ -139,21 +152,12 @@ def _lines(
         yield from reports.lines(documents, name, rules, secrets, was_public)
 
 
-def _batches(
-    paths: list[Path], total: int, progress: Progress
-) -> Iterator[tuple[str, list[Document]]]:
-    done = 0
-    for path in paths:
-        batch, start = [], done
-        for document in yaml_documents(chunks(path)):
-            batch.append(document)
-            done += len(document.text) + 1
-            if done - start >= _BATCH_BYTES:
-                yield path.name, batch
-                batch, start = [], done
-                progress(min(1, done / total))
-        yield path.name, batch
-
-
-def _load(batch: tuple[str, list[Document]]) -> Batch:
-    return batch[0], list(map(reports.loaded, batch[1]))
+def _convert(rules: reports.Rules, scratch: Path, path: Path) -> tuple[list[Path], Secrets]:
+    """One report as its part of each stream."""
+    parts, secrets = [files.draft_of(scratch / "part", is_private=True) for _ in "12"], Secrets()
+    documents = map(reports.loaded, yaml_documents(chunks(path)))
+    with parts[0].open("wb", 1 << 20) as raw, parts[1].open("wb", 1 << 20) as public:
+        for raw_line, line in reports.lines(documents, path.name, rules, secrets):
+            raw.writelines([raw_line, b"\n"])
+            public.writelines([line, b"\n"])
+    return parts, secrets

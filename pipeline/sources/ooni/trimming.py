@@ -12,7 +12,7 @@ from netstrata.pipeline.core.compression import decompressed
 from netstrata.pipeline.core.digests import chunks
 from netstrata.pipeline.core.errors import DamagedError
 from netstrata.pipeline.sources.ooni import domains, names
-from netstrata.pipeline.sources.ooni.documents import split_lines
+from netstrata.pipeline.sources.ooni.documents import json_lines
 from netstrata.pipeline.sources.ooni.public import inputs
 from netstrata.pipeline.sources.ooni.public.scrub import UNKNOWN_PROBE
 
@@ -29,7 +29,9 @@ def trim(path: Path, wanted: Sequence[str]) -> None:
     """A mark stands for each line that goes, for the books. Parsing deals with any damage."""
     with suppress(DamagedError), files.drafting(path, is_private=True) as draft:
         with draft.open("wb") as file:
-            for line in split_lines(decompressed(chunks(path))):
+            for _, line, fault in json_lines(decompressed(chunks(path))):
+                if fault:
+                    return
                 file.write((line if _may_be_wanted(line, wanted) else domains.LEFT_OUT) + b"\n")
         draft.replace(path)
 

@@ -96,11 +96,6 @@ def _failed_share(successes: list[bool]) -> float:
     return successes.count(False) / len(successes) if successes else 0.5
 
 
-def _tor(keys: Fields, _: Fields) -> float | None:
-    ran = targets.ran(keys)
-    return sum(has_failed(each.failure) for each in ran) / len(ran) if ran else None
-
-
 def _failure(keys: Fields, _: Fields) -> float | None:
     return float(has_failed(keys.get("failure")))
 
@@ -219,7 +214,7 @@ RULES: dict[str | None, Callable[[Fields, Fields], float | None]] = {
     "signal": _signal,
     "stunreachability": _failure,
     "telegram": _telegram,
-    "tor": _tor,
+    "tor": lambda keys, _: targets.score(keys),
     "torsf": _torsf,
     "vanilla_tor": _vanilla_tor,
     "web_connectivity": _web_connectivity,

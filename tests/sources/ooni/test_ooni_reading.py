@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from netstrata.pipeline.core.times import day_range
 from netstrata.pipeline.sources.ooni import documents, names
 from netstrata.pipeline.sources.ooni.documents import Unreadable, json_documents, yaml_documents
-from netstrata.pipeline.sources.ooni.loading import load, load_carefully
+from netstrata.pipeline.sources.ooni.loading import load
 
 TRICKY = ["1e3", "12e45678", "089", "0o7", "-.5", "1.0e3", "NO", "~", "0x1f", "1_0", "a: &b *b"]
 TEXTS = st.text(max_size=30) | st.sampled_from(TRICKY) | st.text("01.e+-xo \n'#,", max_size=8)
@@ -38,10 +38,10 @@ def as_json(value):
 @given(
     st.dictionaries(TEXTS, VALUES, max_size=5), st.sampled_from([None, True, False]), st.booleans()
 )
-def test_both_parsers_give_back_what_pyyaml_wrote(value, flow, unicode):
+def test_loading_gives_back_what_pyyaml_wrote(value, flow, unicode):
     text = yaml.dump(value, default_flow_style=flow, allow_unicode=unicode, sort_keys=False)
     expected = repr(as_json(yaml.safe_load(text)))
-    assert repr(load(text.encode())) == repr(load_carefully(text)) == expected
+    assert repr(load(text.encode())) == expected
 
 
 @given(st.text("ab:- \n[]{},&*!'\"?#|>%\\u0d8", max_size=40))
@@ -66,7 +66,7 @@ def test_any_text_is_loaded_or_set_aside(text):
     ],
 )
 def test_what_old_reports_hold(text, value):
-    assert load(text.encode()) == load_carefully(text) == value
+    assert load(text.encode()) == value
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
@@ -85,8 +85,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("? - " * 100_000, "nested"),
         ("".join(f"{' ' * n}a:\n" for n in range(3000)), "nested"),
         ("a: 1\0\nb: 2", "not valid"),
+        (f"- &a {'[' * 60}{']' * 60}\n- {'[' * 60}*a{']' * 60}", "nested"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_hostile_documents_are_refused(text, reason):
     with pytest.raises(Unreadable, match=reason):

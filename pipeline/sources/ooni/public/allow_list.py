@@ -36,8 +36,8 @@ def _dns_tampering(value: Any) -> bool | None:
     return True in results if set(results) != {None} and results else None
 
 
+_REPORT_ID = like(r"[\w-]{1,100}")
 _HEADER = {
-    "report_id": like(r"[\w-]{1,100}"),
     "software_name": like(r"(iThena-)?[a-z]{2,20}([-_][a-z]{1,20}){0,4}"),
     **_all(forms.version, "software_version test_version backend_version data_format_version"),
 }
@@ -114,14 +114,19 @@ def tests_bridges(test: str | None) -> bool:
 
 
 def public_header(header: Fields, file_name: str | None, probe: Probe) -> Fields:
-    texts = {name: form(header.get(name)) for name, form in _HEADER.items()}
+    return of_report(shared_header(header, file_name, probe), header, probe)
+
+
+def shared_header(header: Fields, file_name: str | None, probe: Probe) -> Fields:
+    """What a probe's reports of one test have in common."""
     test = names.test_name(header.get("test_name"))
     # The hash of a short list of bridges would confirm a guess at them.
     hashes = None if tests_bridges(test) else _HASHES(header.get("input_hashes"))
-    public = {
-        **{name: text if text and _is_safe(text, probe) else None for name, text in texts.items()},
+    return {
+        "report_id": None,
+        **{name: _safe(form(header.get(name)), probe) for name, form in _HEADER.items()},
         "report_filename": file_name and names.public_file_name(file_name),
-        "start_time": names.seconds(header.get("start_time")),
+        "start_time": None,
         "test_name": test,
         "probe_asn": names.asn(header.get("probe_asn")),
         "probe_cc": names.country(header.get("probe_cc")),
@@ -130,11 +135,15 @@ def public_header(header: Fields, file_name: str | None, probe: Probe) -> Fields
         "input_hashes": hashes and list(filter(None, hashes)),
         "test_helpers": None,
     }
-    if not public["report_id"]:
-        digest = hashlib.sha256(msgspec.json.encode(public)).hexdigest()
-        public["report_id"] = DERIVED + digest[:24]
+
+
+def of_report(shared: Fields, header: Fields, probe: Probe) -> Fields:
+    public = shared | {"start_time": names.seconds(header.get("start_time"))}
+    public["report_id"] = _safe(_REPORT_ID(header.get("report_id")), probe) or (
+        DERIVED + hashlib.sha256(msgspec.json.encode(public)).hexdigest()[:24]
+    )
     return public
 
 
-def _is_safe(text: str, probe: Probe) -> bool:
-    return scrubbed(text) == text and not probe.address_in(text)
+def _safe(text: str | None, probe: Probe) -> str | None:
+    return text if text and scrubbed(text) == text and not probe.address_in(text) else None

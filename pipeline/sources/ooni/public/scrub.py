@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from netstrata.pipeline.sources.ooni.patterns import linear
+import re2
 
 _HEX, _COLON = "[0-9a-f]", "(?::|%3a)"
 _GROUP = f"{_COLON}{_HEX}{{1,4}}"
@@ -26,7 +26,8 @@ _FORMS = (
     r"webtunnel\s[^\n<]*url=\S+",
     r"://[^\s/@\"'<>]+@",
 )
-_SUSPECT = linear(rf"(?i)(?:{'|'.join(_FORMS)})(?:\.\d+)*")
+# It runs through whole web pages, so it must take linear time.
+_SUSPECT: Any = re2.compile(rf"(?i)(?:{'|'.join(_FORMS)})(?:\.\d+)*".encode())
 _DOT = "|".join(_DOTS).encode()
 _NUMBERS = re.compile(rb"\d+(?:(?:%s)\d+)+" % _DOT, re.I)
 _HARMLESS = re.compile(rb"(?:0|127)(?:\.\d+){3}|[0-9a-f]{64}")  # a version, loopback, a SHA-256
