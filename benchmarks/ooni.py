@@ -1,7 +1,12 @@
-"""Days of OONI's YAML reports and JSON lines, against plain scripts."""
+"""Days of OONI's YAML reports and JSON lines, against plain scripts.
+
+NETSTRATA_BENCHMARK_SCALE=0.1 makes the inputs a tenth as large.
+"""
 
 import gzip
+import os
 import sqlite3
+from itertools import product
 from pathlib import Path
 
 from benchmarks.harness import WORK, scratch, shell, show, timed
@@ -9,47 +14,50 @@ from netstrata.pipeline.core.files import replacing
 from netstrata.pipeline.core.times import between
 from netstrata.pipeline.sources.ooni import demo as ooni
 
+SCALE = float(os.environ.get("NETSTRATA_BENCHMARK_SCALE", 1))
+INPUTS = WORK / f"ooni-{SCALE:g}"
+
 
 def reports(name: str, days: list[str], count: int) -> Path:
     """A report of `http_requests` has 400 pages, and some 25 MB."""
-    for day in days:
-        for number in range(count):
-            if not (path := WORK / name / day / f"{number}.yamloo").exists():
-                with replacing(path) as draft, draft.open("wb") as file:
-                    file.writelines(ooni.report(day, number, entries=400))
-    return WORK / name
+    for day, number in product(days, range(count)):
+        if not (path := INPUTS / name / day / f"{number}.yamloo").exists():
+            with replacing(path) as draft, draft.open("wb") as file:
+                file.writelines(ooni.report(day, number, entries=int(400 * SCALE)))
+    return INPUTS / name
 
 
-def measurements(days: list[str]) -> Path:
-    """As the bucket has them: 10,000 of `tor` a day, and as many of each other test."""
-    for day in days:
-        for country in ooni.COUNTRIES:
-            for test in ("tor", "torsf", "vanilla_tor"):
-                key = f"raw/{day.replace('-', '')}/00/{country}/{test.replace('_', '')}/0.jsonl.gz"
-                if not (path := WORK / "ooni-json" / key).exists():
-                    with replacing(path) as draft, gzip.open(draft, "wb", 6) as file:
-                        file.writelines(ooni.measurements(day, country, test, 2000))
-    return WORK / "ooni-json"
+def measurements(name: str, tests: list[str], count: int) -> Path:
+    """A day as the bucket has it, with `count` of each test from each country in four files."""
+    for country, test, hour in product(ooni.COUNTRIES, tests, range(20, 24)):
+        key = f"raw/20240101/{hour}/{country}/{test.replace('_', '')}/0.jsonl.gz"
+        if not (path := INPUTS / name / key).exists():
+            lines = ooni.measurements(
+                "2024-01-01", country, test, int(count * SCALE / 4), seed=hour
+            )
+            with replacing(path) as draft, gzip.open(draft, "wb", 6) as file:
+                file.writelines(lines)
+    return INPUTS / name
 
 
 def main() -> None:
-    json = measurements(between("2024-01-01", "2024-01-02"))
+    out, web = WORK / "scratch", measurements("web", ["web_connectivity"], 6000)
     for what, kind, folder in (
-        ("4 days of YAML", "yaml", reports("ooni-days", between("2015-07-01", "2015-07-04"), 8)),
-        ("one large day of YAML", "yaml", reports("ooni-day", ["2015-08-01"], 32)),
-        ("2 days of JSON lines", "json", json),
-        ("one day of JSON lines", "json", json / "raw" / "20240101"),
+        ("4 days of YAML", "yaml", reports("days", between("2015-07-01", "2015-07-04"), 8)),
+        ("one large day of YAML", "yaml", reports("day", ["2015-08-01"], 32)),
+        ("one day of JSON", "json", measurements("tor", ["tor", "torsf", "vanilla_tor"], 2000)),
+        ("one day of web_connectivity", "json", web),
     ):
-        out = WORK / "scratch"
         size = sum(path.stat().st_size for path in folder.rglob("*.*"))
         script = shell("python", "-m", "benchmarks.with_plain_ooni", kind, folder, out)
         baseline = timed(script, scratch, repeats=1)
         show(f"{what}, by a script (baseline)", baseline, note=f"{size / 1e6:,.0f} MB")
         theirs = _count(out)
-        build = timed(shell("netstrata", "build", folder, "--data", out), scratch)
-        show("  netstrata build", build, baseline)
+        build = shell("netstrata", "build", folder, "--data", out)
+        show("  netstrata build", timed(build, scratch), baseline)
         if _count(out) != theirs:
             raise SystemExit("The databases disagree on the number of measurements.")
+    show("  with --domain", timed(f"{build} --domain tor.example,site1.example", scratch), baseline)
 
 
 def _count(folder: Path) -> int:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from datetime import date, timedelta
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from netstrata.pipeline.core.times import is_day
 
 RAW, PUBLIC = "reports-raw", "reports-sanitised"
 STREAM_FORMAT = 2
+LONGEST_REPORT_DAYS = 30
 REPORT_LIMIT = 16 << 30  # unpacked
 
 
@@ -57,6 +59,11 @@ class Day:
 
     def stamps(self) -> dict[str, str]:
         return {path.name: stamp(path) for path in self.reports()}
+
+    def reached(self) -> list[str]:
+        """The days that its reports' entries may be of."""
+        start = date.fromisoformat(self.day)
+        return [str(start + timedelta(days)) for days in range(-1, LONGEST_REPORT_DAYS + 1)]
 
     def has_reports(self) -> bool:
         return any(self.folder.glob("[!.]*.yaml")) or self.raw.exists() or self.public.exists()

@@ -1,5 +1,6 @@
 """The charts of what OONI's probes saw: by test, by network, by tor's targets and by website."""
 
+from collections.abc import Callable
 from datetime import date
 
 import polars as pl
@@ -7,13 +8,14 @@ import polars as pl
 from netstrata.pipeline.analysis.charts.chart import Chart
 from netstrata.pipeline.analysis.charts.section import Report, Section
 from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.filters import Filter
 from netstrata.pipeline.analysis.series.month import View
 from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.sources.ooni import Ooni, monthly, series, views
 from netstrata.pipeline.sources.ooni.filters import BY_NETWORK, DOMAIN, TEST
 
-NAMES = ("ooni-anomalies", "ooni-networks", "ooni-tor-targets", "ooni-websites", "ooni-blocking")
+Draw = Callable[[str, Query, Days], Chart]
 
 _FEWEST = 5  # usable measurements, for a day's rate to be drawn as a full point
 _MOST_LINES = 12  # of a country
@@ -36,12 +38,6 @@ _BLOCKINGS = {
 }
 _RATE = "Of a day's usable measurements, the share that OONI judges anomalous."
 _USABLE = pl.col("ok") + pl.col("anomaly")
-
-
-def add(report: Report, query: Query, days: Days) -> None:
-    for name, draw in zip(NAMES, (_tests, _networks, _targets, _websites, _blocking), strict=True):
-        if report.wants(name):
-            report.charts.append(draw(name, query, days))
 
 
 def _tests(name: str, query: Query, days: Days) -> Chart:
@@ -149,21 +145,37 @@ def _chart(
     )
 
 
-SECTIONS = [
-    Section(
+def _section(
+    rank: int, filters: tuple[Filter, ...], terms: dict[str, str], **charts: Draw
+) -> Section:
+    by_name = {f"ooni-{name.replace('_', '-')}": draw for name, draw in charts.items()}
+
+    def add(report: Report, query: Query, days: Days) -> None:
+        report.charts += (draw(n, query, days) for n, draw in by_name.items() if report.wants(n))
+
+    return Section(
         title="OONI",
-        names=NAMES,
+        names=tuple(by_name),
         add=add,
         sources=(Ooni.name,),
-        filters=(TEST, DOMAIN),
-        rank=60,
-        terms={
-            "OONI": "The Open Observatory of Network Interference, whose volunteers test from "
-            "inside a country what can be reached.",
-            "anomaly": "A measurement that looks like blocking. It is a sign, and no proof.",
-            "network": "An autonomous system (AS): the addresses that one provider runs.",
-            "directory authority": "One of the few servers that publish the list of Tor's relays.",
-            "default bridge": "A bridge whose address comes with Tor Browser.",
-        },
+        filters=filters,
+        rank=rank,
+        terms=_TERMS | terms,
     )
+
+
+_TERMS = {
+    "OONI": "The Open Observatory of Network Interference, whose volunteers test from inside a "
+    "country what can be reached.",
+    "anomaly": "A measurement that looks like blocking. It is a sign, and no proof.",
+}
+_NETWORK = {"network": "An autonomous system (AS): the addresses that one provider runs."}
+_TARGETS = {
+    "directory authority": "One of the few servers that publish the list of Tor's relays.",
+    "default bridge": "A bridge whose address comes with Tor Browser.",
+}
+SECTIONS = [
+    _section(60, (TEST,), _NETWORK, anomalies=_tests, networks=_networks),
+    _section(61, (), _TARGETS, tor_targets=_targets),
+    _section(62, (DOMAIN,), {}, websites=_websites, blocking=_blocking),
 ]

@@ -12,11 +12,12 @@ from netstrata.pipeline.sources.ooni.stage import Staged, Tallies, staged
 def stream_rows(blocks: Iterable[bytes], day: str, tallies: Tallies) -> Iterable[Staged]:
     for line in map(msgspec.json.decode, split_lines(blocks)):
         if line["record_type"] == "header":
-            report, position = rows.report(line), 0
+            report = rows.report(line)
             yield "reports", (day, *report)
         elif line["record_type"] == "entry":
-            position += 1
-            yield staged(day, rows.measurement(report[0], position, line["test_name"], line))
+            yield staged(
+                day, rows.measurement(report[0], line["position"], line["test_name"], line)
+            )
         else:
             tallies[day, None] += line["entries"] + len(line["rejects"])
             for reject in line["rejects"]:

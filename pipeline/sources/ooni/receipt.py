@@ -22,7 +22,8 @@ class Receipt:
     """The private manifest of the two streams.
 
     Its inputs are the files that went into the archive, and its `input_names` have each report's
-    stamp. Its options are the publisher's choices, and the hash of each `states` of the stream.
+    stamp. Its options are the publisher's choices, the hashes of the stream's `states`, and its
+    `dates`.
     """
 
     manifest: Manifest
@@ -43,6 +44,11 @@ class Receipt:
     def reports(self, side: str) -> list[str]:
         places = self.manifest.history.input_names
         return sorted(name for name in places if side == "public" or places[name] != IN_PUBLIC)
+
+    @property
+    def dates(self) -> list[str]:
+        """Those of its reports and their entries."""
+        return self.option("dates").split()
 
     @property
     def stamps(self) -> dict[str, str]:

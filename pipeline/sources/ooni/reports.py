@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,6 +13,7 @@ from netstrata.pipeline.core.digests import chunks
 from netstrata.pipeline.core.errors import DamagedError
 from netstrata.pipeline.core.times import DAY, to_text
 from netstrata.pipeline.sources.ooni import names, verdicts
+from netstrata.pipeline.sources.ooni.archive import LONGEST_REPORT_DAYS
 from netstrata.pipeline.sources.ooni.bridge_db import Bridge, addresses_in
 from netstrata.pipeline.sources.ooni.documents import Document, Unreadable, yaml_documents
 from netstrata.pipeline.sources.ooni.loading import load
@@ -23,11 +24,15 @@ from netstrata.pipeline.sources.ooni.public.scrub import UNKNOWN_PROBE, Probe
 
 Loaded = tuple[int, Any]  # a document's line, and its value or why it is `Unreadable`
 Batch = tuple[str, list[Loaded]]  # a report's file name, and some of its documents
-Lines = tuple[bytes, bytes]  # raw and public
 
-LONGEST_REPORT = 30 * DAY
-
+_LONGEST = LONGEST_REPORT_DAYS * DAY
 _LINE_KINDS = ("record_type", "rejects", "entries")
+
+
+class Lines(NamedTuple):
+    raw: bytes
+    public: bytes
+    date: str
 
 
 def loaded(document: Document) -> Loaded:
@@ -145,8 +150,9 @@ class _Report:
         }
         raw = msgspec.json.encode(self._raw | {"record_type": "entry"} | entry)
         keys = entry["test_keys"] if isinstance(entry.get("test_keys"), dict) else {}
-        public = self._public | {"record_type": "entry"} | self._public_entry(keys | entry)
-        return raw, msgspec.json.encode(public)
+        public: Fields = self._public | {"record_type": "entry", "position": self._entries}
+        public |= self._public_entry(keys | entry)
+        return Lines(raw, msgspec.json.encode(public), public["measurement_start_time"][:10])
 
     def _public_entry(self, entry: Fields) -> Fields:
         own = {"probe_ip": entry.get("entry_probe_ip"), "probe_city": entry.get("probe_city")}
@@ -169,7 +175,7 @@ class _Report:
         times = {
             name: time
             for name in ("test_start_time", "test_started")
-            if (time := names.seconds(entry.get(name))) and -DAY < time - start < LONGEST_REPORT
+            if (time := names.seconds(entry.get(name))) and -DAY < time - start < _LONGEST
         }
         return times | {"measurement_start_time": to_text(int(next(iter(times.values()), start)))}
 
@@ -198,4 +204,5 @@ class _Report:
         return verdicts.judge(self._public, measurement, keys)
 
     def _both(self, fields: Fields) -> Lines:
-        return msgspec.json.encode(self._raw | fields), msgspec.json.encode(self._public | fields)
+        raw, public = (msgspec.json.encode(each | fields) for each in (self._raw, self._public))
+        return Lines(raw, public, to_text(int(self._public["start_time"]))[:10])

@@ -1,11 +1,12 @@
 """A day's reports as its raw and its sanitised stream."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from netstrata.pipeline.core import files, replaced
 from netstrata.pipeline.core.digests import Digest, chunks, digest
@@ -46,7 +47,7 @@ def write(job: Job, work: Work) -> None:
         else:
             places |= left
     bridges = bridge_db.read(Path(options["bridge-db"])) if options["bridge-db"] else {}
-    made = _write_streams(
+    made, dates = _write_streams(
         day, places, reports.Rules(bridges, options["bodies"] == "scrubbed"), work
     )
 
@@ -54,7 +55,7 @@ def write(job: Job, work: Work) -> None:
     if not states.endswith(made["public"].sha256):
         states = f"{states} {made['public'].sha256}".strip()
     inputs = [InputReport(each.sha256, each.size) for each in sorted(taken)]
-    options["states"] = states
+    options |= {"states": states, "dates": " ".join(sorted(dates))}
     assert work.manifest
     work.manifest.identity = Identity(
         "streams", day.day, archive.STREAM_FORMAT, options, inputs, {}, None, None, files=made
@@ -66,10 +67,9 @@ def write(job: Job, work: Work) -> None:
 def renew(old: Path, new: Path) -> Digest:
     """A public stream of an earlier format, under today's allow-list."""
     found = read_back.documents(old, read_back.reports_in(old))
-    with files.hashed_writer(new) as public:
-        for _, line in _lines(found, reports.Rules({}, False), Secrets(), was_public=True):
-            public.write(line + b"\n")
-    return public.digest
+    with files.drafting(new) as scratch:
+        _write_part(found, reports.Rules({}, False), scratch, was_public=True).public.replace(new)
+    return digest(new)
 
 
 def _choices(day: Day, asked: Mapping[str, str], last: Receipt | None) -> dict[str, str]:
@@ -110,9 +110,11 @@ def _take(day: Day, paths: list[Path]) -> None:
 
 def _write_streams(
     day: Day, places: dict[str, str], rules: reports.Rules, work: Work
-) -> dict[str, Digest]:
+) -> tuple[dict[str, Digest], set[str]]:
+    """Returns the digest of each stream, and the dates of their lines."""
     in_raw, in_public = ({n for n in places if places[n] == each} for each in (IN_RAW, IN_PUBLIC))
-    secrets, paths = Secrets(), [day.folder / n for n in sorted(places.keys() - in_raw - in_public)]
+    paths = [day.folder / name for name in sorted(places.keys() - in_raw - in_public)]
+    secrets, dates = Secrets(), set[str]()
     for address, bridge in rules.bridges.items():
         secrets.note(address, bridge.fingerprint)
     total = sum(path.stat().st_size for path in paths)
@@ -123,41 +125,52 @@ def _write_streams(
         files.drafting(day.folder) as scratch,
         closing(in_processes(partial(_convert, rules, scratch), paths, total)) as converted,
     ):
-        raw, public = files.HashedWriter(raw_file), files.HashedWriter(public_file)
-        for done, (parts, seen) in enumerate(converted, 1):
-            for part, stream in zip(parts, (raw, public), strict=True):
-                for chunk in chunks(part):
+        streams = {"raw": files.HashedWriter(raw_file), "public": files.HashedWriter(public_file)}
+        carried = (
+            _write_part(read_back.documents(path, wanted), rules, scratch, path == day.public)
+            for path, wanted in ((day.raw, in_raw), (day.public, in_public))
+            if wanted
+        )
+        for done, part in enumerate(chain(converted, carried)):
+            for side, stream in streams.items():
+                for chunk in chunks(getattr(part, side)):
                     stream.write(chunk)
-                part.unlink()
-            secrets.values |= seen.values
-            work.progress(done / len(paths))
-        for raw_line, line in _lines(read_back.documents(day.raw, in_raw), rules, secrets):
-            raw.write(raw_line + b"\n")
-            public.write(line + b"\n")
-        for _, line in _lines(read_back.documents(day.public, in_public), rules, secrets, True):
-            public.write(line + b"\n")
+                getattr(part, side).unlink()
+            secrets.values |= part.secrets.values
+            dates |= part.dates
+            work.progress(min(1, done / len(places)))
     # A report that was sanitised before has hashed fingerprints, which are no secret.
     hashed = Secrets()
     hashed.note(*(bridge.hashed_fingerprint for bridge in rules.bridges.values()))
     secrets.values -= hashed.values
     secrets.add_to(day.secrets)
-    return {"raw": raw.digest, "public": public.digest}
+    return {side: stream.digest for side, stream in streams.items()}, dates
 
 
-def _lines(
-    batches: Iterable[Batch], rules: reports.Rules, secrets: Secrets, was_public: bool = False
-) -> Iterator[reports.Lines]:
-    for name, group in groupby(batches, itemgetter(0)):
-        documents = chain.from_iterable(map(itemgetter(1), group))
-        yield from reports.lines(documents, name, rules, secrets, was_public)
+class _Part(NamedTuple):
+    """Some reports' lines of each stream."""
+
+    raw: Path
+    public: Path
+    secrets: Secrets
+    dates: set[str]
 
 
-def _convert(rules: reports.Rules, scratch: Path, path: Path) -> tuple[list[Path], Secrets]:
-    """One report as its part of each stream."""
-    parts, secrets = [files.draft_of(scratch / "part", is_private=True) for _ in "12"], Secrets()
-    documents = map(reports.loaded, yaml_documents(chunks(path)))
-    with parts[0].open("wb", 1 << 20) as raw, parts[1].open("wb", 1 << 20) as public:
-        for raw_line, line in reports.lines(documents, path.name, rules, secrets):
-            raw.writelines([raw_line, b"\n"])
-            public.writelines([line, b"\n"])
-    return parts, secrets
+def _convert(rules: reports.Rules, scratch: Path, path: Path) -> _Part:
+    documents = yaml_documents(chunks(path))
+    return _write_part(((path.name, [reports.loaded(each)]) for each in documents), rules, scratch)
+
+
+def _write_part(
+    batches: Iterable[Batch], rules: reports.Rules, scratch: Path, was_public: bool = False
+) -> _Part:
+    raw_path, public_path = (files.draft_of(scratch / side, True) for side in ("raw", "public"))
+    part = _Part(raw_path, public_path, Secrets(), set())
+    with raw_path.open("wb", 1 << 20) as raw, public_path.open("wb", 1 << 20) as public:
+        for name, group in groupby(batches, itemgetter(0)):
+            documents = chain.from_iterable(map(itemgetter(1), group))
+            for lines in reports.lines(documents, name, rules, part.secrets, was_public):
+                raw.writelines([] if was_public else [lines.raw, b"\n"])
+                public.writelines([lines.public, b"\n"])
+                part.dates.add(lines.date)
+    return part

@@ -93,3 +93,10 @@ MISMATCHES = SqlView(
     "test = 'http_requests' AND (body_length_match = 0 OR headers_match = 0)",
     ("country", "asn", "report_id", "input", "body_length_match", "headers_match"),
 )
+
+# By the name of its series, each view that needs no more than a stream has.
+OF_STREAMS = {
+    "ooni-mismatches": MISMATCHES,
+    "ooni-reports-by-country": REPORTS,
+    "ooni-verdicts": VERDICTS,
+}

@@ -93,7 +93,7 @@ def test_a_secret_anywhere_in_a_report_is_nowhere_in_public(found, test, as_key)
         header, entry = planted(whole, path, value, as_key).values()
         documents = [(1, header | {"probe_ip": address}), (2, entry)]
         lines = reports.lines(documents, NAME, reports.Rules({}, False), Secrets())
-        stream = b"\n".join(public for _, public in lines)
+        stream = b"\n".join(each.public for each in lines)
         rows = list(from_stream.stream_rows([stream], DAY, Tallies()))
         assert len(rows) == 2
         if not may_be_public(path, secret, value):

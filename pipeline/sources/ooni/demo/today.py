@@ -26,9 +26,10 @@ def measurements(
     targets: int = 35,
     sites: int = 1000,
     page_bytes: int = 30_000,
+    seed: int = 0,
 ) -> Iterator[bytes]:
     """JSON lines. With 35 targets, one of `tor` has the 50 kB of a real one."""
-    random, midnight = Random(f"{day} {country} {test}"), from_text(f"{day} 00:00:00")
+    random, midnight = Random(f"{day} {country} {test} {seed}"), from_text(f"{day} 00:00:00")
     first = 64496 + len(_SHARES) * (COUNTRIES.index(country) if country in COUNTRIES else 0)
     for _ in range(count):
         time = to_text(midnight + random.randrange(DAY))
