@@ -30,7 +30,7 @@ def boundary(keyword: str) -> re.Pattern[str]:
 
 def is_verbatim(text: str) -> bool:
     """Whether `Cutter` would hand on this text as it is."""
-    return "\r" not in text and _BYTE_ORDER_MARK not in text
+    return "\r" not in text and (text.isascii() or _BYTE_ORDER_MARK not in text)
 
 
 class Cutter:
