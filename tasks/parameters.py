@@ -27,7 +27,7 @@ class PathsParameter(luigi.ListParameter):
     def normalize(self, x: Any) -> Any:
         """Luigi would freeze each of thousands of paths, whenever one task is made from another."""
         is_frozen = isinstance(x, tuple) and set(map(type, x)) <= {str}
-        return x if is_frozen else super().normalize(x)
+        return x if is_frozen else cast(Any, super()).normalize(x)
 
 
 class OptionParameter(luigi.Parameter[str]):
