@@ -123,8 +123,10 @@ class Job:
         return {each.sha256: each for each in self._sound_inputs(known)}
 
     def _sound_inputs(self, known: Manifest | None) -> set[Digest]:
-        reports, source = known.identity.inputs if known else [], self.partition.source
-        return {each.digest for each in reports if not source.is_outdated(each)}
+        if not known:
+            return set()
+        is_outdated, built = self.partition.source.is_outdated, known.identity
+        return {each.digest for each in built.inputs if not is_outdated(each, built.options)}
 
     def _fetched(self, file: RemoteFile) -> Input:
         if not (content := self.digest_of(file)):

@@ -209,7 +209,7 @@ class Source(ABC):
     ) -> Iterable[Rows]:
         """The rows for the source's tables, each once. It may complete the books of `reports`."""
 
-    def is_outdated(self, report: InputReport) -> bool:
+    def is_outdated(self, report: InputReport, options: Mapping[str, str]) -> bool:
         """Whether an earlier release read this input so badly that it is read again if offered."""
         return False
 

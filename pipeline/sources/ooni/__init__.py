@@ -212,7 +212,7 @@ class Ooni(Source):
             )
         super().merge(connection, other)
 
-    def is_outdated(self, report: InputReport) -> bool:
+    def is_outdated(self, report: InputReport, options: Mapping[str, str]) -> bool:
         return not report.books  # format 1 lost measurements, and judged few tests
 
     def trimmer(self, options: Mapping[str, str]) -> Callable[[Path], None] | None:

@@ -1,5 +1,6 @@
 """--bridges takes fingerprints and nicknames, and keeps what was typed to itself."""
 
+import json
 import re
 from hashlib import sha1
 from pathlib import Path
@@ -11,8 +12,8 @@ from hypothesis import strategies as st
 
 from netstrata.pipeline.core.errors import UsageError
 from netstrata.pipeline.sources.tor import bridges
-from tests.helpers.samples import BRIDGES, descriptor, loose
-from tests.helpers.support import outputs, query
+from tests.helpers.samples import BRIDGES, FINGERPRINT, descriptor, loose
+from tests.helpers.support import file_of, manifest, outputs, query
 
 REAL = "FEEDFACE" * 5
 HASHED = sha1(bytes.fromhex(REAL)).hexdigest().upper()
@@ -63,3 +64,15 @@ def test_one_bridge_covers_itself_however_it_is_named():
     assert not bridges.covers(real, f"{hashed},{other}")
     assert not bridges.covers(real, "all")
     assert bridges.select(bridges.SNOWFLAKE.lower(), {}) == bridges.select("Snowflake", {})
+
+
+def test_a_bridge_that_the_first_release_missed_is_found_on_the_next_run(cli):
+    path = loose("in", descriptor(extra_info=f"mine {HASHED}"), descriptor())
+    cli("build", path, "--bridges", FINGERPRINT)
+    old = manifest(BRIDGES)
+    old["identity"]["options"] = {"bridges": f"{FINGERPRINT},{REAL}"}
+    old["identity"]["inputs"][0] |= {"books": None, "skipped": {"other_bridges": 1}}
+    file_of(BRIDGES, ".manifest.json").write_text(json.dumps(old))
+    cli("run", path, "--bridges", f"{REAL},{FINGERPRINT}")
+    assert sorted(query(BRIDGES, "SELECT nickname FROM descriptors")) == [("example",), ("mine",)]
+    assert REAL not in json.dumps(manifest(BRIDGES))

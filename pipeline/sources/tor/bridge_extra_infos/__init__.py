@@ -1,7 +1,9 @@
 """Tor bridges' extra-info descriptors, as CollecTor sanitises them."""
 
 import re
+from collections.abc import Mapping
 
+from netstrata.pipeline.core.manifest import InputReport
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.partitions.options import Option
 from netstrata.pipeline.sources.tor import bridges
@@ -50,6 +52,14 @@ class BridgeExtraInfos(ExtraInfoSource):
         foreign="a relay's descriptor or an unsanitised one, and only CollecTor's bridge "
         "descriptors, whose fingerprints are hashed, are safe to store as a bridge's",
     )
+
+    def is_outdated(self, report: InputReport, options: Mapping[str, str]) -> bool:
+        """0.1.0 kept no books, and passed over a bridge that was chosen by its real fingerprint."""
+        if report.books or not (others := report.skipped.get("other_bridges")):
+            return False
+        selection = options.get("bridges", bridges.ALL)
+        has_found_all = others < report.records and "," not in selection
+        return not has_found_all and not bridges.covers(bridges.SNOWFLAKE, selection)
 
     def recognises(self, start: str) -> bool:
         return self.is_annotated(start) or (
