@@ -20,6 +20,7 @@ from netstrata.tasks.partitions import (
 from netstrata.tasks.releases import Release
 from netstrata.tasks.site import Site
 from netstrata.tasks.sources.ooni import RenewStream, UploadRawStream, UploadStream, WriteStreams
+from netstrata.tasks.sources.ooni_spark import SparkDay, SparkViews
 from netstrata.tasks.wrappers import Build, Dataset, Pull, Run
 
 __all__ = [
@@ -47,6 +48,8 @@ __all__ = [
     "ScanTimes",
     "Series",
     "Site",
+    "SparkDay",
+    "SparkViews",
     "UploadDay",
     "UploadDump",
     "UploadGraph",

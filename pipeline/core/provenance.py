@@ -1,5 +1,6 @@
 """What a manifest records about a step: its time, its memory and its tools."""
 
+import os
 import platform
 import sqlite3
 import threading
@@ -26,7 +27,7 @@ def metered(step: str) -> Iterator[Meter]:
 
     # Sampled, because the system's own high-water mark includes a process's earlier steps.
     process, finished = psutil.Process(), threading.Event()
-    start, cpu, peak = _now(), time.process_time(), process.memory_info().rss
+    start, cpu, peak = _now(), _cpu_seconds(), process.memory_info().rss
 
     def watch() -> None:
         nonlocal peak
@@ -34,7 +35,7 @@ def metered(step: str) -> Iterator[Meter]:
             peak = max(peak, process.memory_info().rss)
 
     def record() -> StepRecord:
-        used = round(time.process_time() - cpu, 3)
+        used = round(_cpu_seconds() - cpu, 3)
         return StepRecord(step, start, _now(), used, max(peak, process.memory_info().rss))
 
     watcher = threading.Thread(target=watch)
@@ -65,6 +66,12 @@ def tools() -> dict[str, str]:
         "zstd": ".".join(map(str, zstandard.ZSTD_VERSION)),
         "stem": version("stem"),
     }
+
+
+def _cpu_seconds() -> float:
+    """Of this process, and of those that it has waited for."""
+    used = os.times()
+    return time.process_time() + used.children_user + used.children_system
 
 
 def _now() -> str:

@@ -108,7 +108,8 @@ class Job:
 
     def raw_file(self, file: RemoteFile) -> Path:
         """What is trimmed has lost the size and hash to know it by, so they go into its name."""
-        key = hashlib.sha256(repr((file.digest, self.options)).encode()).hexdigest()[:8]
+        chosen = [self.parse_options[o.name] for o in self.partition.source.options if o.narrows]
+        key = hashlib.sha256(repr((file.digest, chosen)).encode()).hexdigest()[:8]
         return self.partition.raw_folder / (f"{key}-{file.name}" if self.trimmer else file.name)
 
     @cached_property
@@ -158,13 +159,10 @@ class Job:
     @property
     def parse_options(self) -> dict[str, str]:
         """Every option of the source, with a file's path in place of its hash."""
-        blanks = {option.name: "" for option in self.partition.source.options if option.is_stored}
-        files = {option.name for option in self.partition.source.options if option.names_file}
-        return (
-            blanks
-            | self.options
-            | {name: v for name, v in (self.asked or {}).items() if name in files}
-        )
+        options, asked = self.partition.source.options, self.asked or {}
+        as_asked = (each.name for each in options if each.names_file or not each.is_stored)
+        blanks = {each.name: "" for each in options}
+        return blanks | self.options | {name: asked[name] for name in as_asked if name in asked}
 
     @cached_property
     def current(self) -> Manifest | None:

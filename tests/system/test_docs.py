@@ -112,6 +112,10 @@ def stand_ins(request, files, metrics, web, new_bucket, public_bucket, monkeypat
         for day in ("2022-10-13", "2022-10-14"):
             key = f"raw/{day.replace('-', '')}/12/IR/torsf/a.jsonl.gz"
             public_bucket(key, probes.measurement(f"{day} 12:00:00"))
+            site = probes.website(
+                "https://www.torproject.org/", "dns", measurement_start_time=f"{day} 12:00:00"
+            )
+            public_bucket(key.replace("torsf", "webconnectivity"), site)
         return "--days 2022-10-13"
 
     places = {
