@@ -13,8 +13,12 @@ from netstrata.pipeline.graphs.folder import FORMAT, GraphFolder, reads_as_much
 from netstrata.pipeline.graphs.inputs.input import TYPES, Input, inputs_at
 from netstrata.pipeline.graphs.inputs.layout import Choices
 
-# For each order: LLP's resolutions as powers of a half, and the width of the search for references.
-ORDERS = {"keep": ((), 12), "fast": ((1, 4, 7, 10), 8), "best": (tuple(range(14)), 32)}
+# For each order: the resolutions of each pass of LLP, and the width of the search for references.
+ORDERS: dict[str, tuple[list[range], int]] = {
+    "keep": ([], 12),
+    "fast": ([range(1, 11, 3)], 8),
+    "best": ([range(0, 12, 2), range(1, 12, 2), range(0, 12, 2)], 32),
+}
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,8 @@ class Job:
         return any(each.is_labelled for each in self.inputs)
 
     @property
-    def gammas(self) -> list[float]:
-        return [0.5**power for power in ORDERS[self.order][0]]
+    def passes(self) -> list[range]:
+        return ORDERS[self.order][0]
 
     @property
     def beam(self) -> int:

@@ -37,7 +37,18 @@ def _visit(starts: Array, targets: Array, roots: Array, numbers: Array, queue: A
                     numbers[target], queue[tail], tail = tail, target, tail + 1
 
 
-def layered_labels(symmetric: Adjacency, gammas: Sequence[float], threads: int) -> Array:
+def layered_labels(symmetric: Adjacency, passes: Sequence[Sequence[int]], threads: int) -> Array:
+    """Each pass starts from the last one's order, and lists its resolutions as powers of a half."""
+    numbers = np.arange(symmetric.nodes, dtype=np.int32)
+    for left, powers in zip(reversed(range(len(passes))), passes, strict=True):
+        better = _one_pass(symmetric, [0.5**power for power in powers], threads)
+        numbers = better[numbers]
+        if left:
+            symmetric = symmetric.renumbered(better)
+    return numbers
+
+
+def _one_pass(symmetric: Adjacency, gammas: Sequence[float], threads: int) -> Array:
     """Finds clusters at each resolution gamma, and puts the nodes of each cluster together."""
 
     def scored(gamma: float) -> tuple[int, Array]:

@@ -85,11 +85,11 @@ def test_the_greedy_choice_gives_the_published_bytes(graphs, cnr):
 
 @pytest.mark.parametrize(("order", "most"), [("keep", 2.70), ("fast", 3.05), ("best", 2.85)])
 def test_bits_a_link_on_a_real_crawl(cnr, order, most):
-    graph, (powers, beam) = cnr[0], ORDERS[order]
-    if powers:
+    graph, (passes, beam) = cnr[0], ORDERS[order]
+    if passes:
         graph = graph.renumbered(np.random.default_rng(1).permutation(graph.nodes).astype(np.int32))
         first = orders.breadth_first(graph, np.arange(graph.nodes))
-        second = orders.layered_labels(graph.symmetric(first), [0.5**p for p in powers], 2)
+        second = orders.layered_labels(graph.symmetric(first), passes, 2)
         graph = graph.renumbered(second[first])
     assert references.choose(graph, beam, 2)[1] / len(graph.targets) <= most
 

@@ -42,8 +42,8 @@ def symmetric(work: Work) -> None:
 
 
 def layered_labels(work: Work, job: Job) -> None:
-    graph = Adjacency.load(work.inputs["symmetric"])
-    save_arrays(work.draft("llp"), orders.layered_labels(graph, job.gammas, job.threads))
+    order = orders.layered_labels(Adjacency.load(work.inputs["symmetric"]), job.passes, job.threads)
+    save_arrays(work.draft("llp"), order)
 
 
 def compose(work: Work) -> None:
