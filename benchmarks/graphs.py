@@ -17,9 +17,11 @@ from netstrata.pipeline.graphs import memory
 from netstrata.pipeline.graphs.adjacency import Adjacency
 from netstrata.pipeline.graphs.arrow import pa, pc, to_texts
 from netstrata.pipeline.graphs.csv_rows import csv_rows
+from netstrata.pipeline.graphs.folder import GraphFolder
 from netstrata.pipeline.graphs.formats import bv_writer
 from netstrata.pipeline.graphs.formats.bv_reader import BvGraph
 from netstrata.pipeline.graphs.graph import Graph
+from netstrata.pipeline.graphs.job import Job
 
 _CRAWL = REAL / "graphs" / "cnr-2000" / "cnr-2000.graph"
 _DATA = WORK / "scratch"
@@ -71,7 +73,8 @@ def _growth(source: Path) -> None:
     timing = timed(_compress(source), scratch, repeats=1)
     graph = Graph("g", _DATA)
     stats, node = graph.stats(), next(iter(graph))
-    estimate = memory.to_compress(len(graph), int(stats["arcs"]), 16 * len(graph), False)
+    per_arc = Job(GraphFolder(_DATA, "g"), (str(source),)).bytes_per_arc
+    estimate = memory.to_compress(len(graph), int(stats["arcs"]), 16 * len(graph), per_arc)
     note = f"{stats['bits_per_arc']} bits a link, memory estimated at {size_text(estimate)}"
     show(f"compress and verify {stats['arcs']:,} arcs", timing, baseline, note)
     steps = json.loads((_DATA / "graphs/g/meta/compression.json").read_text())["steps"]

@@ -12,7 +12,7 @@ import numpy as np
 from netstrata.pipeline.core.errors import DamagedError, NetstrataError, UsageError, explained
 from netstrata.pipeline.graphs.adjacency import MOST_NODES
 from netstrata.pipeline.graphs.compiled import Array
-from netstrata.pipeline.graphs.folder import BACKWARD, FORWARD, GraphFolder
+from netstrata.pipeline.graphs.folder import GraphFolder
 from netstrata.pipeline.graphs.formats import properties
 from netstrata.pipeline.graphs.stored import StoredGraph
 from netstrata.pipeline.graphs.texts import Texts, encoded
@@ -66,11 +66,11 @@ class Graph:
 
     def successors(self, node: Name, label: Label = None) -> list[str]:
         """The nodes that it has an arc to. With `label`, only arcs with such a label count."""
-        return list(dict.fromkeys(self.neighbour_columns([node], False, label)[1].as_str()))
+        return self.neighbour_columns([node], False, label)[1].as_str()
 
     def predecessors(self, node: Name, label: Label = None) -> list[str]:
         """The nodes that have an arc to it."""
-        return list(dict.fromkeys(self.neighbour_columns([node], True, label)[1].as_str()))
+        return self.neighbour_columns([node], True, label)[1].as_str()
 
     def reach(
         self, *nodes: Name, backward: bool = False, label: Label = None, depth: int | None = None
@@ -90,18 +90,15 @@ class Graph:
             yield from zip(*(column.as_str() for column in columns), strict=True)
 
     def stats(self) -> dict[str, int | float]:
+        stored = self._stored
         with self._reading():
-            stated = properties.read(self._stored.files["graph.stats"])
             stats: dict[str, int | float] = {
-                name: properties.number(stated, key, 0, 2**63) for name, key in _STATS.items()
+                name: properties.number(stored.stats, key, 0, 2**63) for name, key in _STATS.items()
             }
-            stats["labels"] = len(self._stored.label_names) if self._stored.forward.labels else 0
-            for name, stem in {
-                "bits_per_arc": FORWARD,
-                "transposed_bits_per_arc": BACKWARD,
-            }.items():
-                bits = 8 * self._stored.files[f"{stem}.graph"].stat().st_size
-                stats[name] = round(bits / stats["arcs"], 3) if stats["arcs"] else 0
+        stats["labels"] = len(stored.label_names or ())
+        for prefix, side in (("", stored.forward), ("transposed_", stored.backward)):
+            bits, arcs = 8 * len(side.graph.data), side.graph.arcs
+            stats[f"{prefix}bits_per_arc"] = round(bits / arcs, 3) if arcs else 0
         return stats | {"bytes": sum(each.size for each in self._identity.files.values())}
 
     # The command line takes whole columns, which is many times faster than a string for each name.
@@ -154,7 +151,7 @@ class Graph:
         return owners, columns
 
     def _label(self, value: int, is_visit: int) -> bytes:
-        if value < 0:
+        if value < 0 or self._stored.label_names is None:
             return b""
         if not is_visit:
             return self._stored.label_names[value >> 3]
@@ -175,9 +172,8 @@ class Graph:
     def _ranks(self, label: Label) -> Array | None:
         if not (asked := [label] if isinstance(label, str) else list(label or ())):
             return None
-        if not self._stored.forward.labels:
+        if not (names := self._stored.label_names):
             raise UsageError(f"The arcs of {self._folder.name} have no labels to choose by.")
-        names = self._stored.label_names
         ranks = [bisect_left(names, encoded(each)) for each in asked]
         for each, rank in zip(asked, ranks, strict=True):
             if rank == len(names) or names[rank] != encoded(each):

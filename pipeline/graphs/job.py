@@ -1,16 +1,18 @@
 """What to compress, and how."""
 
 import hashlib
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from netstrata.pipeline.core import manifest, words
-from netstrata.pipeline.core.digests import Digest, digest
+from netstrata.pipeline.core.digests import Digest, digest, stamp
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
 from netstrata.pipeline.graphs.extra import require_extra
 from netstrata.pipeline.graphs.folder import FORMAT, GraphFolder, reads_as_much
-from netstrata.pipeline.graphs.inputs.input import TYPES, Input, inputs_at
+from netstrata.pipeline.graphs.inputs.input import TYPES, Input, bv_files, inputs_at
 from netstrata.pipeline.graphs.inputs.layout import Choices
 
 # For each order: the resolutions of each pass of LLP, and the width of the search for references.
@@ -33,6 +35,13 @@ class Job:
     replace: bool = False
     threads: int = 1
     memory: int = 0  # bytes, where not all of the machine's
+
+    def as_planned(self) -> "Job":
+        """An equal job that knows its inputs, unless one of them has changed since.
+
+        Luigi asks about a thousand times in a run, and an export can have thousands of files.
+        """
+        return _planned(self, Path.cwd(), tuple(_stamps(map(Path, self.paths))))
 
     @cached_property
     def inputs(self) -> list[Input]:
@@ -69,6 +78,11 @@ class Job:
         return any(each.is_labelled for each in self.inputs)
 
     @property
+    def bytes_per_arc(self) -> int:
+        """Of memory, in the step that needs the most."""
+        return 72 if self.is_labelled else 40 if self.order == "best" else 24
+
+    @property
     def passes(self) -> list[range]:
         return ORDERS[self.order][0]
 
@@ -83,14 +97,15 @@ class Job:
 
     @property
     def options(self) -> dict[str, str]:
-        """All that changes the bytes."""
+        """All that changes the bytes. These are published, so columns go by their numbers."""
+        columns = {",".join(str(n + 1) for n in each.layout.columns) for each in self.inputs}
         options = {
             "order": self.order,
             "beam": str(self.beam),
             "ef": self.ef,
             "object_types": ",".join(self.inputs[0].types),
             "header": self.choices.header,
-            "columns": ",".join(self.choices.columns),
+            "columns": " ".join(sorted(columns)) if self.choices.columns else "",
             "separator": self.choices.separator,
         }
         return {name: value for name, value in options.items() if value}
@@ -99,7 +114,7 @@ class Job:
     def digests(self) -> list[Digest]:
         return [each.digest(self.folder.hashes) for each in self.inputs]
 
-    @property
+    @cached_property
     def recipe(self) -> str:
         return hashlib.sha256(repr((FORMAT, self.options, self.digests)).encode()).hexdigest()
 
@@ -126,3 +141,16 @@ class Job:
                 f"{self.folder.path} was made from other inputs, or read them in another way, and "
                 "may have arcs that the new graph lacks. Choose another --name, or pass --replace."
             )
+
+
+@lru_cache(16)
+def _planned(job: Job, _folder: Path, _stamps: tuple[str, ...]) -> Job:
+    return job
+
+
+def _stamps(paths: Iterable[Path]) -> Iterator[str]:
+    for path in paths:
+        files = [str(each) for each in (path, *bv_files(path))]
+        for folder, _, names in os.walk(path, followlinks=True):
+            files += (f"{folder}/{name}" for name in names)
+        yield from map(stamp, filter(os.path.isfile, files))

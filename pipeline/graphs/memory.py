@@ -18,9 +18,9 @@ def machine_memory() -> int:
     return total
 
 
-def to_compress(nodes: int, arcs: int, name_bytes: int, labelled: bool) -> int:
-    """The peak of two steps at once, as `benchmarks.graphs` measures it."""
-    return 500_000_000 + (72 if labelled else 32) * arcs + 100 * nodes + 3 * name_bytes
+def to_compress(nodes: int, arcs: int, name_bytes: int, bytes_per_arc: int) -> int:
+    """A little above the peak of any step. `benchmarks.graphs` prints both."""
+    return 500_000_000 + bytes_per_arc * arcs + 80 * nodes + 3 * name_bytes
 
 
 def require_memory(needed: int, work: str, allowed: int = 0) -> None:

@@ -1,7 +1,6 @@
 """A compressed graph's files, mapped into memory. Nodes are numbers here."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from netstrata.pipeline.core.errors import DamagedError
 from netstrata.pipeline.graphs import swhids
 from netstrata.pipeline.graphs.compiled import Array, kernel, mapped
 from netstrata.pipeline.graphs.folder import BACKWARD, FORWARD
+from netstrata.pipeline.graphs.formats import properties
 from netstrata.pipeline.graphs.formats.bv_reader import BvGraph, read_list
 from netstrata.pipeline.graphs.formats.codes import read_gamma
 from netstrata.pipeline.graphs.formats.elias_fano import EliasFano, value_at
@@ -61,7 +61,7 @@ class Side:
 
 class StoredGraph:
     def __init__(self, paths: Mapping[str, Path]) -> None:
-        self.files = files = Files(paths)
+        files = Files(paths)
         self.forward, self.backward = Side(files, FORWARD), Side(files, BACKWARD)
         self.nodes = self.forward.graph.nodes
         self._hash, order = PerfectHash.open(files["graph.cmph"]), mapped(files["graph.order"])
@@ -77,11 +77,11 @@ class StoredGraph:
         self._order = order.view(">u8")
         if not self.is_export:
             self._bounds = EliasFano.open(files["graph.node2name.ef"], self.nodes + 1)
-
-    @cached_property
-    def label_names(self) -> FrontCoded:
-        ends = ("bytearray", "pointers", "properties")
-        return FrontCoded(*(self.files[f"graph.labels.fcl.{end}"] for end in ends))
+        self.label_names = None
+        if self.forward.labels:
+            ends = ("bytearray", "pointers", "properties")
+            self.label_names = FrontCoded(*(files[f"graph.labels.fcl.{end}"] for end in ends))
+        self.stats = properties.read(files["graph.stats"])
 
     def names(self, nodes: Array) -> Texts:
         if self.is_export:

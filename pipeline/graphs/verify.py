@@ -29,7 +29,7 @@ def verify(
     graph, labels = _decoded(stored.forward)
     if not _mirrors(graph, labels, *_decoded(stored.backward), np.zeros(stored.nodes, np.int64)):
         raise DamagedError("its two directions do not have the same arcs and labels")
-    label_names = list(stored.label_names) if stored.forward.labels else []
+    label_names = list(stored.label_names or ())
     if label_names != sorted(set(label_names)):
         raise DamagedError("the names of its labels are not in order")
     if inputs:

@@ -62,7 +62,7 @@ class GraphOptions(GraphTask):
             self.replace,
             self.cores or settings.cores(),
             parse_size(self.memory) if self.memory else 0,
-        )
+        ).as_planned()
 
 
 class Step(FileTask, GraphOptions):

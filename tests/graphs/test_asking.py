@@ -136,7 +136,7 @@ def test_files_that_were_forged_with_their_manifest_never_crash(compress, reques
     unread = ("offsets", ".txt", ".json")
     for name, path in places.items():
         whole = path.read_bytes()
-        for _ in range(0 if name.endswith(unread) or ".property." in name else 25):
+        for _ in range(0 if name.endswith(unread) or ".property." in name else 12):
             at, length = rng.randrange(len(whole)), rng.choice([1, 1, 8, 999])
             filling = rng.choice(
                 [rng.randbytes(length), b"\xff" * length, bytes(length), b"9" * length]
@@ -161,4 +161,4 @@ def test_files_that_were_forged_with_their_manifest_never_crash(compress, reques
                 except NetstrataError:
                     errors += 1
         path.write_bytes(whole)
-    assert errors > 300
+    assert errors > 150

@@ -69,7 +69,7 @@ def test_a_killed_run_resumes_at_its_step(compress):
 def test_luigis_own_launcher_runs_it_on_several_workers(compress):
     compress(EDGES, "--data", "whole")
     words = [
-        "netstrata.CompressGraph",
+        "CompressGraph",
         "--name",
         "g",
         "--inputs",
@@ -77,7 +77,7 @@ def test_luigis_own_launcher_runs_it_on_several_workers(compress):
         "--workers",
         "2",
     ]
-    launcher = [program("luigi"), "--module", "netstrata.tasks.graphs.steps", "--local-scheduler"]
+    launcher = [program("luigi"), "--module", "netstrata.tasks", "--local-scheduler"]
     subprocess.run([*launcher, *words], check=True, capture_output=True)
     assert content() == content("whole")
 
@@ -190,3 +190,24 @@ def test_a_damaged_copy_is_found_out(compress):
     shutil.rmtree("data")
     assert execute([LocalGraph(name="g", store="store")]).failed
     assert not list(Path("data").glob("graphs/g/*/*"))
+
+
+def test_status_verify_pull_and_clean_know_graphs(compress, cli):
+    compress(EDGES)
+    assert cli("status").stdout.split()[5:9] == ["g", "verified", "3", "3"]
+    Path("store").mkdir()
+    cli("status", "--to", "store", status=1)
+    cli("graph", "upload", "g", "--to", "store")
+    assert "uploaded" in cli("status", "--to", "store").stdout
+    cli("pull", "store", "--data", "pulled")
+    assert content("pulled") == content()
+    for place in ("data", "store", "pulled/graphs/g", "pulled/graphs/g/compressed/graph.graph"):
+        (result,) = json.loads(cli("verify", place, "--json").stdout)["graphs"]
+        assert (result["state"], result["arcs"]) == ("verified", 3)
+    cli("clean")
+    assert not list(Path("data/stages/graphs").iterdir())
+    assert netstrata.Graph("g").successors("a") == ["b"]
+    Path("pulled/graphs/g/compressed/graph.ef").unlink()
+    cli("verify", "pulled", status=1)
+    cli("pull", "store", "--data", "pulled")
+    cli("verify", "pulled")

@@ -51,11 +51,17 @@ class Input:
         return Digest(together.hexdigest(), sum(each.size for each in digests))
 
 
+def bv_files(path: Path) -> tuple[Path, Path]:
+    """A BV graph is named by either of its files, or by what their names share."""
+    base = str(path).removesuffix(".graph").removesuffix(".properties")
+    return Path(f"{base}.graph"), Path(f"{base}.properties")
+
+
 def inputs_at(path: Path, choices: Choices, types: tuple[str, ...]) -> list[Input]:
     """A folder that is no export stands for the edge lists in it."""
-    base = str(path).removesuffix(".graph").removesuffix(".properties")
-    graph, properties = Path(f"{base}.graph"), Path(f"{base}.properties")
-    if graph.is_file() and properties.is_file() and (base != str(path) or not path.is_file()):
+    graph, properties = bv_files(path)
+    is_named_as_bv = path in (graph, properties)
+    if graph.is_file() and properties.is_file() and (is_named_as_bv or not path.exists()):
         return [Input("bv", graph, (graph, properties))]
     if path.is_dir():
         if (path / "orc").is_dir() or any(path.glob("parquet/*/")):
@@ -75,7 +81,7 @@ def inputs_at(path: Path, choices: Choices, types: tuple[str, ...]) -> list[Inpu
         try:
             return [_edge_list(path, stamp(path), choices)]
         except Unrecognised:
-            if base == str(path):
+            if not is_named_as_bv:
                 raise
             raise NetstrataError(f"A BV graph needs both {graph} and {properties}.") from None
 

@@ -65,7 +65,7 @@ def extract(work: Work, job: Job) -> None:
 def _require_room(job: Job, nodes: NameTable, arcs: int, done: float) -> None:
     if arcs >= _ENOUGH_TO_TELL and done:
         arcs = round(arcs / done)
-    needed = memory.to_compress(nodes.size, arcs, nodes.bytes, job.is_labelled)
+    needed = memory.to_compress(nodes.size, arcs, nodes.bytes, job.bytes_per_arc)
     memory.require_memory(needed, f"A graph of some {arcs:,} arcs", job.memory)
     files.require_space(job.folder.stages, 16 * arcs)
 
