@@ -48,6 +48,7 @@ def find_dialect(url: str, put: Callable[[bytes, Condition], str | None]) -> Dia
             return None
 
     if not (first := attempt(b"new", _DIALECTS[0], None)):
+        put(b"plain", {})  # if this fails too, the cause is another
         raise Unconditional(url, "refuses")
     for dialect in _DIALECTS:
         if attempt(b"replaced", dialect, first):

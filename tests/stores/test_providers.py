@@ -9,6 +9,7 @@ from pathlib import Path
 import boto3
 import pytest
 
+from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.progress import silent
 from netstrata.pipeline.stores import as_sole_publisher, index, open_store, s3
 from netstrata.pipeline.stores.private import open_private
@@ -41,6 +42,8 @@ class Provider(servers.Relay):
             self.is_busy = not self.is_busy
             if self.is_busy:
                 return refusal(429, "TooManyRequests")
+        if self.name == "takes no write" and request.command == "PUT":
+            return refusal(400, "InvalidRequest")
         if self.name == "ceph" and is_conditional and '"' in (match or ""):
             return refusal(412, "PreconditionFailed")
         if is_conditional and (self.name == "b2" or (self.name == "refuses If-Match" and match)):
@@ -95,7 +98,10 @@ def test_without_conditions_nothing_is_uploaded_and_the_remedy_works(cli, provid
     message = cli("run", archive(NAME, window()), "--to", provider.store, status=1).stderr
     assert f"{'refuses' if provider.name == 'b2' else 'ignores'} conditional writes" in message
     assert provider.keys() == []
-    assert_publishes_and_pulls(cli, provider, message.split("'")[1])
+    remedy = (
+        [provider.store, "--sole-publisher"] if provider.name == "b2" else message.split("'")[1:2]
+    )
+    assert_publishes_and_pulls(cli, provider, *remedy)
 
 
 @on("refuses If-Match", "ignores If-Match", "ignores If-None-Match")
@@ -115,6 +121,12 @@ def test_writers_at_once_do_not_overwrite_each_other(provider, spelt):
     assert json.loads(store.read(index.KEY, 10**6).content)["manifests"] == keys
     with pytest.raises(Overtaken):
         store.write(index.KEY, b"late", replaces=None)
+
+
+@on("takes no write")
+def test_conditions_are_not_blamed_where_no_write_works(provider, tmp_path):
+    with pytest.raises(NetstrataError, match="400 InvalidRequest"):
+        open_store(provider.store).check_usable(tmp_path)
 
 
 @on("plain")
