@@ -115,6 +115,10 @@ class ReverseDns(Source):
 
         add_scan(connection)
 
+    def is_outdated(self, report: InputReport) -> bool:
+        """Release 0.1.0, which kept no books, found no name in massdns's JSON."""
+        return not report.books and not report.records
+
     def count_stored(self, connection: sqlite3.Connection) -> int:
         """The addresses that the scan itself names."""
         size = "(SELECT coalesce(sum(end - start + 1), 0) FROM {})".format

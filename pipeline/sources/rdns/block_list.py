@@ -27,7 +27,7 @@ def read_blocks(path: Path, columns: Sequence[str]) -> pl.DataFrame:
             raise Unrecognised("it is UTF-16 or not text, and must be saved as CSV in UTF-8")
         found = entries(content.decode("utf-8-sig", errors="replace"), columns)
         if not (rows := list(_rows(path, found))):
-            raise Unrecognised("it lists no IPv4 block")
+            raise Unrecognised("it lists no IPv4 block with an owner")
     return ranges.narrowest(pl.DataFrame(rows, RANGES, orient="row"))
 
 
@@ -44,6 +44,8 @@ def _rows(path: Path, found: Iterable[Entry]) -> Iterator[tuple[str, int, int]]:
             )
         if not owner:
             raise NetstrataError(f"{path}, {place}: {block[0]} has no owner. Name one.")
+        if re.search(r"[\0-\x1f\x7f-\x9f]", owner):
+            raise NetstrataError(f"{path}, {place}: the owner has a control character. Remove it.")
         if re.search("[\ufffd\ud800-\udfff]", owner):
             raise NetstrataError(f"{path}, {place}: the owner is not UTF-8. Save it as that.")
         yield owner, *bounds

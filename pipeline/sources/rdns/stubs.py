@@ -104,7 +104,8 @@ def _tails(names: pl.Series, depth: int) -> tuple[pl.Series, NDArray[np.uint32]]
     heads = names.gather(np.flatnonzero(np.diff(stretches, prepend=-1)))
     tails = heads.str.extract(pattern, 0)
     endings = ("." + tails).set(tails == heads, None)  # a whole name may have too few labels
-    others = (~names.str.ends_with(endings.gather(stretches)).fill_null(False)).arg_true()
+    is_alike = names.str.ends_with(pl.lit(endings.gather(stretches))).fill_null(False)
+    others = (~is_alike).arg_true()
     distinct, places = distinct_and_places(tails.append(names[others].str.extract(pattern, 0)))
     rows = places[stretches]
     rows[others.to_numpy()] = places[len(heads) :]

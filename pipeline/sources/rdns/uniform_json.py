@@ -50,7 +50,7 @@ def _has_only(block: bytes, fixed: Sequence[bytes], table: pl.DataFrame) -> bool
     if lengths.sum() != len(block) or _control_characters(block) != len(table):
         return False
     at = np.cumsum(lengths) - lengths
-    for part, size in zip(fixed, [*sizes, 0], strict=True):
+    for part, size in zip(fixed, [*sizes, np.zeros(1, np.uint32)], strict=True):
         if not _stands_at(block, part, at):
             return False
         at += size

@@ -6,9 +6,11 @@ import lzma
 from ipaddress import ip_address
 from pathlib import Path
 
+import msgspec
 import polars as pl
 import pytest
 
+from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.sources.rdns import blocks
 from tests.helpers.scans import DAY, SCAN, database, identity, ranges, rapid7, write
 from tests.helpers.support import REAL, call, content, query
@@ -213,6 +215,7 @@ def test_a_list_fills_only_what_the_scan_missed(cli):
     ("listed", "message"),
     [
         ("cidr,owner\n10.0.0.0/8,a\n10.0.0.1/24,b\n", "line 3: '10.0.0.1/24' is not a block"),
+        ("cidr,owner\n10.0.0.0/8,\x1b[32ma\n", "line 2: the owner has a control character"),
         ("cidr,owner\n10.0.0.0/8,\n", "line 2: 10.0.0.0/8 has no owner"),
         ("prefix,region,service\n10.0.0.0/8,eu,EC2\n", "columns named `cidr` and `owner`"),
         ("cidr,owner\n10.0.0.0/8,a\n".encode("utf-16"), "UTF-16"),
@@ -249,6 +252,20 @@ def test_luigi_builds_two_scans_with_two_workers():
     words = "--inputs", inputs, "--max-gap", "any", "--workers", 2, "--local-scheduler"
     call("luigi", "--module", "netstrata.tasks", "Build", *words)
     assert ranges() == ranges("rdns-undated") == [RANGES[0], ("amazonaws", "10.0.0.3", "10.0.0.9")]
+
+
+def test_a_file_in_which_the_first_release_found_nothing_is_read_again(cli):
+    cli("build", scan := write(f"{DAY}.json", FORMS["massdns"]))
+    query(database(), "DELETE FROM ip_ranges")
+    path = database().with_suffix(".manifest.json")
+    old = json.loads(path.read_text())
+    old["identity"]["rows"]["ip_ranges"] = 0
+    old["identity"]["inputs"][0] |= {"books": None, "records": 0}
+    old["history"]["database"] = msgspec.to_builtins(digest(database()))
+    path.write_text(json.dumps(old))
+    cli("run", scan)
+    assert ranges() == RANGES
+    assert identity()["inputs"][0]["books"]["stored"] == len(NAMES)
 
 
 def test_parts_of_one_scan_merge_and_different_scans_do_not(cli):
