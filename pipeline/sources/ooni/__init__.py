@@ -84,6 +84,7 @@ class Ooni(Source):
             "NAMES",
             "Of OONI's web_connectivity, keep only these domains and those below them.",
             spelt=domains.spelt,
+            is_stored=False,
             narrows=True,
             picks_source=True,
         ),
@@ -169,11 +170,12 @@ class Ooni(Source):
         self, partition: "Partition", given: list[Input], typed: Mapping[str, str]
     ) -> list[Input]:
         day = Day(partition.data, partition.period)
+        measurements = [domains.part_of(each, typed) for each in given if not each.is_private]
         if not has_reports(day, given):
-            return given
+            return measurements
         if not ((receipt := Receipt.of(day)) and receipt.covers(day, given, typed)):
             raise NotYet(f"The streams of {day.day} are not up to date. Run again.")
-        return [receipt.as_input(day), *(each for each in given if not each.is_private)]
+        return [receipt.as_input(day), *measurements]
 
     def parse(
         self,

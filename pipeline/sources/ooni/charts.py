@@ -1,6 +1,7 @@
 """The charts of what OONI's probes saw: by test, by network, by tor's targets and by website."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -99,7 +100,8 @@ def _blocking(name: str, query: Query, days: Days) -> Chart:
         .with_columns(pl.col("label").replace(_BLOCKINGS), pl.col("value") * 100 / pl.col("count"))
     )
     note = "Of a day's usable measurements of websites, the share with each kind of anomaly."
-    return _chart(name, "How websites were blocked", note, rows)
+    chart = _chart(name, "How websites were blocked", note, rows)
+    return replace(chart, rows=chart.rows.drop("count"), counted="")  # every line has the same one
 
 
 def _rows(view: View, query: Query, days: Days, by_network: bool = False) -> pl.DataFrame:

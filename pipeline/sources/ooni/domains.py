@@ -1,10 +1,14 @@
 """Choosing measurements of `web_connectivity` by domain. A domain includes those below it."""
 
+import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from netstrata.pipeline.core import words
+from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import UsageError
+from netstrata.pipeline.partitions.source import Input
 
 TEST = "web_connectivity"
 LEFT_OUT = b'{"left_out":"other_domain"}'  # takes a measurement's line in a fetched file
@@ -19,6 +23,14 @@ def spelt(text: str) -> str:
             raise UsageError("--domain takes names such as example.org, separated by commas.")
         found.add(host)
     return ",".join(sorted(found))
+
+
+def part_of(file: Input, options: Mapping[str, str]) -> Input:
+    """What is chosen of a file is an input of its own, so that another choice adds to the day."""
+    if not (wanted := options.get("domain")):
+        return file
+    chosen = hashlib.sha256(f"{file.content.sha256} {wanted}".encode()).hexdigest()
+    return replace(file, content=Digest(chosen, file.content.size))
 
 
 def is_under(domain: str | None, wanted: Sequence[str]) -> bool:

@@ -58,6 +58,8 @@ def parse(
                     digest.sha256, digest.size, books, readable, books.rejected, books.skipped
                 )
             )
+            if "other_domain" in books.skipped:
+                parsed.reports[-1].read_with = {"domain": ",".join(domains)}
             parsed.examples += _examples(stage, each, day, after=before["rejects"])
             share(1)
         stages.number_twins(stage, day)

@@ -10,7 +10,7 @@ from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.series import Frames, Series
-from netstrata.pipeline.core import words
+from netstrata.pipeline.core import manifest, words
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.times import ranges_text
 from netstrata.pipeline.sources.ooni import Ooni, domains, monthly
@@ -53,7 +53,25 @@ def _verdicts(series: Series, query: Query, days: Days) -> Frames:
     if asked and not RULES.keys() & set(asked):
         raise NetstrataError(f"There is no rule to judge {' or '.join(asked)} by. {_JUDGED}")
     _note_unjudged(query, days, asked)
-    return _rows(series, query, days)
+    has_websites = False
+    for frame in _rows(series, query, days):
+        has_websites |= domains.TEST in frame["test"]
+        yield frame
+    if has_websites and domains.TEST in (asked or [domains.TEST]):
+        _note_chosen_domains(query, days)
+
+
+def _note_chosen_domains(query: Query, days: Days) -> None:
+    paths = (each.path.with_suffix(manifest.SUFFIX) for each in query.catalog.of(OONI, days))
+    inputs = (
+        each for found in map(manifest.read, paths) if found for each in found.identity.inputs
+    )
+    if chosen := {
+        name for each in inputs for name in words.split(each.read_with.get("domain", ""))
+    }:
+        query.notes.remarks.append(
+            f"Some days have {domains.TEST} only of {', '.join(sorted(chosen))}."
+        )
 
 
 def _websites(series: Series, query: Query, days: Days) -> Frames:
@@ -74,12 +92,6 @@ def _note_unjudged(query: Query, days: Days, tests: tuple[str, ...]) -> None:
         counts = found.filter(condition).group_by("test").agg(pl.sum("measurements")).sort("test")
         if listed := ", ".join(f"{count:,} of {test}" for test, count in counts.rows()):
             query.notes.remarks.append(f"No verdict on {listed}: {reason}.")
-    builds = (each for holding in query.catalog.holdings(OONI, days) for each in holding.builds)
-    kept = {name for each in builds for name in words.split(each.get("domain", ""))}
-    if kept and domains.TEST in (tests or [domains.TEST]):
-        query.notes.remarks.append(
-            f"Some days have {domains.TEST} only of {', '.join(sorted(kept))}."
-        )
 
 
 def _why(usual: str) -> Callable[[Query], str]:

@@ -43,7 +43,10 @@ def write(job: Job, work: Work) -> None:
     if left := {} if is_archived else _reports_that_left(day, places):
         if job.replace and places:
             kept = replaced.set_aside(day.data, day.receipt, day.raw, day.public)
-            work.remarks.append(replaced.remark(f"stream of {day.day}", kept or day.data))
+            assert kept
+            for path in kept.glob(f"{archive.RAW}/*/*"):
+                path.chmod(0o600)
+            work.remarks.append(replaced.remark(f"stream of {day.day}", kept))
         else:
             places |= left
     bridges = bridge_db.read(Path(options["bridge-db"])) if options["bridge-db"] else {}

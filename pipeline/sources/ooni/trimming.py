@@ -28,12 +28,16 @@ _SUBJECT = msgspec.json.Decoder(_Subject)
 def trim(path: Path, wanted: Sequence[str]) -> None:
     """A mark stands for each line that goes, for the books. Parsing deals with any damage."""
     with suppress(DamagedError), files.drafting(path, is_private=True) as draft:
+        is_smaller = False
         with draft.open("wb") as file:
             for _, line, fault in json_lines(decompressed(chunks(path))):
                 if fault:
                     return
-                file.write((line if _may_be_wanted(line, wanted) else domains.LEFT_OUT) + b"\n")
-        draft.replace(path)
+                is_kept = _may_be_wanted(line, wanted)
+                is_smaller |= not is_kept
+                file.write((line if is_kept else domains.LEFT_OUT) + b"\n")
+        if is_smaller:
+            draft.replace(path)
 
 
 def _may_be_wanted(line: bytes, wanted: Sequence[str]) -> bool:

@@ -171,6 +171,20 @@ def test_fetching_keeps_only_the_domains_asked_for(cli, public_bucket):
     cli("build", loose("in", *map(website, urls)), "--domain", "tor.example", "--data", "local")
     assert books(PARTITION, "local") == books(PARTITION)
 
+    # Another domain, and another test, add to the day.
+    cli("run", "--days", "2024-01-01", "--domain", "motor.example")
+    cli("run", "--days", "2024-01-01", "--country", "ir")
+    cli("run", "in", "--domain", "motor.example", "--data", "local")
+    sql = "SELECT count(*) FROM measurements"
+    assert [query(file_of(PARTITION, data=data), sql) for data in ("data", "local")] == [
+        [(5,)],
+        [(3,)],
+    ]
+    assert (
+        "matches --domain"
+        in cli("build", "in", "--domain", "x.org", "--data", "none", status=1).stderr
+    )
+
 
 def test_posts_are_unwrapped_and_count_once_beside_their_lines(cli):
     early = measurement("2024-01-01 13:45:00")  # at most an hour ahead, for all that its hour says

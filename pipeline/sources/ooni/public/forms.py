@@ -1,7 +1,7 @@
 """The forms that a public value may have. Each gives the value in one spelling, or else None."""
 
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -48,11 +48,10 @@ def _code(text: str) -> str:
     return next((each for each in words if "_" in each and each in FAILURES), UNKNOWN_FAILURE)
 
 
-def one_of(known: Container[str]) -> Form:
-    def form(value: Any) -> str | None:
-        return word if type(value) is str and (word := value.strip().lower()) in known else None
-
-    return form
+def one_of(known: Iterable[str]) -> Form:
+    """In any letter case."""
+    spellings = {word.lower(): word for word in known}
+    return lambda value: spellings.get(value.strip().lower()) if type(value) is str else None
 
 
 def like(pattern: str) -> Form:

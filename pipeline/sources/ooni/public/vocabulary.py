@@ -48,8 +48,8 @@ PROGRESS_TAGS = _words(
 BLOCKINGS = _words("dns tcp_ip http-failure http-diff")
 STATUSES = _words("ok blocked")
 VERDICTS = _words("ok anomaly failure")
-METHODS = _words("get head post put delete options")
-QUERY_TYPES = _words("a aaaa cname https mx ns ptr soa txt")
+METHODS = _words("GET HEAD POST PUT DELETE OPTIONS")
+QUERY_TYPES = _words("A AAAA CNAME HTTPS MX NS PTR SOA TXT")
 SCHEMES = _words("http https shttp dot quic stun tcp tlshandshake udp")
 # The parameters of a URL that choose a page. Any other may be a password, a token or a session.
 PAGE_PARAMETERS = _words("hl id lang language list p page q query search title v wd")
