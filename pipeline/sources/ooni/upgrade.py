@@ -47,6 +47,8 @@ def _measurement(old: Fields, report: int, header: Fields) -> rows.Measurement:
     public = allow_list.listed_results(old) | allow_list.added_results(old)
     public["input"] = public["bridge_hashed_fingerprint"] or tested.input
     public["domain"] = tested.domain
+    if not public["bridge_hashed_fingerprint"]:  # then it was the report's word, not the list's
+        public["transport"] = allow_list.ENTRY["transport_name"](old["transport"])
     public["measurement_start_time"] = old["measurement_start_time"]
     if not verdicts.is_counted(header):
         public["verdict"] = None

@@ -33,7 +33,10 @@ def _old():
     for path in [*Path().glob("*/reports-*/streams/*"), *Path().glob("data/*/yaml/*/*")]:
         text = path.read_text().replace("http://example.org/", URL)
         path.write_text(text.replace('"input"', '"socksproxy":"me:hunter2@a","input"'))
-    change(PARTITION, f"UPDATE measurements SET input = '{URL}', failure = 'at /home/hunter2'")
+    change(
+        PARTITION,
+        f"UPDATE measurements SET input = '{URL}', failure = 'at /home/hunter2', transport = 'hunter2'",
+    )
 
 
 @pytest.mark.usefixtures("_old")
