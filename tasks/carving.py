@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import luigi
 
@@ -27,6 +27,7 @@ from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.work import Work
 from netstrata.tasks import events
 from netstrata.tasks.base import T, Task, Wrapper
+from netstrata.tasks.configuration import section
 from netstrata.tasks.files import FileTask
 from netstrata.tasks.parameters import UrlParameter
 from netstrata.tasks.settings import CORES
@@ -213,6 +214,14 @@ class Carve(Wrapper, _CarveOptions):
     """The days asked for, or else the last finished one and any late rows of those before it."""
 
     days = luigi.Parameter(default="", description="In place of first and last: a range")
+
+    @classmethod
+    def get_param_values(cls, params: Any, args: Any, kwargs: Any) -> Any:
+        """Its section of the configuration may be `[Carve]`, without the namespace."""
+        known = dict(params[len(args) :])
+        configured = ((name.replace("-", "_"), text) for name, text in section("carve").items())
+        given = {name: known[name].parse(text) for name, text in configured if name in known}
+        return cast(Any, super()).get_param_values(params, args, given | kwargs)
 
     def asked(self, origin: Origin) -> tuple[date, date]:
         return span(self.first, self.last, self.days, origin.default_day)

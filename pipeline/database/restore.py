@@ -15,7 +15,7 @@ import apsw
 
 from netstrata.pipeline.core.compression import decompressed
 from netstrata.pipeline.core.digests import chunks
-from netstrata.pipeline.core.errors import DamagedError
+from netstrata.pipeline.core.errors import DamagedError, Unrecognised
 from netstrata.pipeline.core.progress import Progress, silent
 from netstrata.pipeline.database import definitions
 
@@ -43,6 +43,9 @@ _ALLOWED = {
 _BOOKKEEPING = {"sqlite_master", "sqlite_sequence"}
 _PRAGMAS = {"foreign_keys", "user_version", "application_id"}
 _FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
+_SQL_START = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(--|/\*|(PRAGMA|BEGIN|CREATE|INSERT|SELECT)\b|$)", re.IGNORECASE
+)
 # What `sqlite3 .dump` writes beside tables and rows.
 _PASSED_OVER = re.compile(
     r"\s*(/\*.*\*/\s*)?((?P<trigger>CREATE TRIGGER )|ANALYZE sqlite_"
@@ -159,7 +162,9 @@ def _at_most(blocks: Iterable[bytes], limit: int) -> Iterator[bytes]:
 def _statements(blocks: Iterable[bytes]) -> Iterator[str]:
     """Split at each `;` that ends a line and stands outside quotes."""
     pending, quoted_ends = bytearray(), 0
-    for block in blocks:
+    for number, block in enumerate(blocks):
+        if not number:
+            _require_sql(block)
         start, searched = 0, max(0, len(pending) - 1)
         pending += block
         while (end := pending.find(b";\n", searched)) >= 0:
@@ -174,6 +179,18 @@ def _statements(blocks: Iterable[bytes]) -> Iterator[str]:
             raise DamagedError(f"it has a statement of over {STATEMENT_LIMIT >> 20} MiB")
     if pending.strip():
         raise DamagedError("it is cut short, or is not SQL: its last statement has no end")
+
+
+def _require_sql(start: bytes) -> None:
+    if start.startswith(b"SQLite format 3\0"):
+        raise Unrecognised(
+            "it is an SQLite database, and not a dump. `sqlite3 FILE .dump | zstd` makes one"
+        )
+    if not _SQL_START.match(start):
+        raise Unrecognised(
+            f"it starts with {start[:20].decode('latin-1')!a}, and a dump is SQL, plain or "
+            "compressed, as `netstrata run`, `netstrata carve` and `sqlite3 .dump` write it"
+        )
 
 
 def _text(sql: bytearray) -> str:

@@ -257,6 +257,7 @@ def test_the_launcher_carves_too():
         "--local-scheduler",
     )
     call("luigi", "--module", "netstrata.tasks", "CarveDay", *common, "--partition", "2024-10-01")
+    Path("luigi.cfg").write_text("[Carve]\nupload = store\n")
     call(
         "luigi",
         "--module",
@@ -270,6 +271,7 @@ def test_the_launcher_carves_too():
         "--workers",
         2,
     )
+    assert len(list(Path("store").glob("*/*.zst"))) == 3
     assert len(list(Path("dumps").glob("*/*.zst"))) == 3
     assert not list(Path("dumps").rglob("*.days"))
 

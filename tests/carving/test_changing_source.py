@@ -10,7 +10,7 @@ import pytest
 
 from netstrata.pipeline.carving import making
 from tests.carving.support import FIRST, OUT, SOURCE, ask, books, change, dump
-from tests.helpers.support import content, query
+from tests.helpers.support import ROOT, content, query
 
 POSTS = """
     CREATE TABLE users (did TEXT PRIMARY KEY, handle UNIQUE);
@@ -183,6 +183,17 @@ def test_a_nightly_run_publishes_no_day_from_before_the_first_upload(carve):
     assert [ask(each, "SELECT * FROM posts") for each in published] == [
         [(str(day),)] * 2 for day in days[1:]
     ]
+
+
+def test_late_rows_join_a_day_that_the_first_release_carved_and_merged(cli, carve):
+    stored = ROOT / "tests/stored/0.1.0"
+    shutil.copytree(stored / "dumps", "dumps"), shutil.copy(stored / "merged.sqlite3", OUT)
+    change("CREATE TABLE posts (id INTEGER PRIMARY KEY, at, score)")
+    carve(*FIRST, "--upload", "store")
+    change("INSERT INTO posts VALUES (2, '2024-10-01', 0)")
+    carve(*FIRST, "--upload", "store"), cli("merge", OUT, "dumps")
+    assert ids(*Path("store").glob("*/*.zst")) == [1, 2]
+    assert query(OUT, "SELECT id FROM posts") == [(1,), (2,)]
 
 
 def test_published_rows_are_kept_and_can_be_pulled(cli, carve):

@@ -97,6 +97,13 @@ def test_it_is_all_or_nothing(cli, dump_of, exists, fault):
     assert not list(Path().glob(".out*"))
 
 
+def test_a_file_of_another_kind_is_told_what_it_seems(cli):
+    Path("rows.csv").write_text("a,b\n")
+    assert "starts with 'a,b" in cli("merge", OUT, "rows.csv", status=1).stderr
+    Path("app.db").touch(), query(Path("app.db"), "CREATE TABLE t (a)")
+    assert "is an SQLite database" in cli("merge", OUT, "app.db", status=1).stderr
+
+
 def test_a_wrong_target_is_refused(cli, dump_of):
     dump = dump_of(BROKER, window())
     assert "comes first" in cli("merge", dump, dump, status=2).stderr
