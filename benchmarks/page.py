@@ -96,7 +96,7 @@ def main() -> None:
         note=f"{page.stat().st_size / 1e6:.0f} MB of HTML",
     )
     with _browser() as browser:
-        opened, switched = [], []
+        opened, switched = list[float](), list[float]()
         for _ in range(REPEATS):
             browser.get("about:blank")
             browser.get(page.as_uri())

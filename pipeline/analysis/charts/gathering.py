@@ -11,6 +11,7 @@ from netstrata.pipeline.analysis.series import feeds
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.definitions import series_named
 from netstrata.pipeline.analysis.series.filters import COUNTRY, TRANSPORT, Filter, all_filters
+from netstrata.pipeline.analysis.series.month import View
 from netstrata.pipeline.analysis.series.notes import Notes
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core import words
@@ -50,7 +51,7 @@ def _add(section: Section, report: Report, query: Query) -> None:
     if not is_named and (why := section.why_skipped(query)):
         return report.leave_out(section.names, why)
     views = series_named(section.series).views if section.series else ()
-    needs = [view.sources for view in views] or [section.sources]
+    needs = [each for view in views for each in _alternatives(view)] or [section.sources]
     try:
         days = feeds.days(query, views) if views else query.catalog.days(needs[0], query.days)
     except NetstrataError as absence:
@@ -83,6 +84,10 @@ def _add(section: Section, report: Report, query: Query) -> None:
     report.terms |= section.terms
     report.is_made_up |= query.catalog.is_made_up(*(name for each in needs for name in each))
     return None
+
+
+def _alternatives(view: View) -> list[tuple[str, ...]]:
+    return [view.sources] if view.needs_all else [(name,) for name in view.sources]
 
 
 def _coverage(report: Report) -> Chart:

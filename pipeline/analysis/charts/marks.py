@@ -44,7 +44,7 @@ def changes_of(chart: Chart) -> list[Mark]:
 def with_place(countries: tuple[str, ...], text: str) -> str:
     names = ", ".join(map(country_name, countries))
     place = names if len(countries) <= 3 else f"{len(countries)} countries"
-    return f"{place}: {text}" if place else text[:1].upper() + text[1:]
+    return text if place in text else f"{place}: {text}"
 
 
 def detected(event: words.Row) -> Mark:
@@ -57,7 +57,7 @@ def detected(event: words.Row) -> Mark:
         event["event"],
         event["date"],
         event["last"],
-        with_place(countries, headline),
+        with_place(countries, headline) if countries else f"Worldwide: {headline}",
         countries,
         (topic.lower(),),
         size="new" if event["change"] is None else f"{abs(event['change']):,.0f}%",

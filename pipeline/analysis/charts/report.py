@@ -9,6 +9,7 @@ from netstrata.pipeline.analysis.charts.gathering import gather
 from netstrata.pipeline.analysis.charts.marks import Mark
 from netstrata.pipeline.analysis.charts.section import Report, chart_names
 from netstrata.pipeline.analysis.events.listing import Findings, findings
+from netstrata.pipeline.analysis.events.series import remarks
 from netstrata.pipeline.analysis.series.filters import COUNTRY
 from netstrata.pipeline.analysis.series.notes import Notes
 from netstrata.pipeline.analysis.series.query import Query
@@ -63,7 +64,9 @@ def save(query: Query, path: Path, chart: str = "", look: Look | None = None) ->
             draft.write_text(text, encoding="utf-8")
         else:
             if DETECTED in look.events:
-                own += map(marks.detected, _findings(query, report).events.to_dicts())
+                found = findings(replace(query, notes=Notes()), report.days)
+                own += map(marks.detected, found.events.to_dicts())
+                query.notes.remarks += remarks(found.unjudged)
             panels = figure.panels(report, query.countries, own, look.log, look.per_country)
             if look.events and not any(at.kind != "change" for each in panels for at in each.marks):
                 query.notes.remarks.append("No event falls on this figure's days and countries.")

@@ -4,9 +4,14 @@ from dataclasses import replace
 
 import polars as pl
 
-from netstrata.pipeline.analysis.charts.chart import Chart, days_of, with_zeros
+from netstrata.pipeline.analysis.charts.chart import COVERAGE, Chart, days_of, with_zeros
 from netstrata.pipeline.analysis.charts.section import Report
+from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.feeds import OURS
+from netstrata.pipeline.analysis.series.month import View
+from netstrata.pipeline.analysis.series.months import whole
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.sources.tor.columns import LICENCE
 from netstrata.pipeline.sources.tor.estimates import network
 
@@ -78,7 +83,15 @@ def add_estimates(report: Report, chart: Chart) -> None:
     return report.charts.append(replace(chart, whose=f"{chart.whose}, {whose}", credit=CREDIT))
 
 
-def hours_covered(label: str, table: pl.DataFrame) -> pl.DataFrame:
-    """For the coverage strip, from rows that have `status_hours`."""
-    rows = table.select("date", label=pl.lit(label), value=pl.col("status_hours") / 24)
-    return rows.drop_nulls().unique()
+def add_hours_covered(
+    report: Report, label: str, fractions: View, query: Query, days: Days
+) -> None:
+    """For the coverage strip, also on the days that have no estimate."""
+    try:
+        days = query.catalog.days(fractions.sources, days)
+    except NetstrataError:  # all the figures are Tor Metrics'
+        return
+    if days and report.wants(COVERAGE):
+        (rows,) = whole(replace(query, provisional=True), [fractions], days)
+        hours = pl.col("status_hours") / 24
+        report.coverage.append(rows.select("date", label=pl.lit(label), value=hours))

@@ -75,10 +75,11 @@ def draw_lines(axes: Axes, panel: Panel) -> None:
     top = max(most, min(highest, 1.5 * most)) or 1
     if panel.is_log:  # which has a place for zero, as a block must not look like a gap
         lowest = floor(log10(least)) if 1 <= least < np.inf else 0
-        powers = range(lowest, max(lowest + 1, ceil(log10(top))) + 1)
+        top = max(10 ** (lowest + 1), 1.2 * top)
+        powers = range(lowest, floor(log10(top)) + 1)
         ticks = [*([0] if least < 1 else []), *(10**power for power in powers)]
         axes.set_yscale("symlog", linthresh=1, linscale=0.4)
-        axes.set(ylim=(ticks[0], ticks[-1]), yticks=ticks)
+        axes.set(ylim=(ticks[0], top), yticks=ticks)
     else:
         axes.set_ylim(0, top * 1.05)
         axes.yaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))

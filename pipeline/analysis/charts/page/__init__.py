@@ -65,7 +65,11 @@ def _content(
     report: Report, query: Query, found: Findings, own: Sequence[Mark]
 ) -> dict[str, object]:
     start, end = report.days.first, report.days.last
-    events = [*map(marks.detected, found.events.to_dicts()), *own]
+    topics = {chart: marks.topics_of(chart, chart.lines) for chart in report.charts}
+    events = [
+        *map(marks.detected, found.events.to_dicts()),
+        *(mark for mark in own if any(mark.suits(*each) for each in topics.items())),
+    ]
     changes = [mark for chart in report.charts for mark in marks.changes_of(chart)]
     all_marks = sorted(
         {each for each in (*events, *changes) if each.last >= start and each.first <= end},

@@ -10,7 +10,7 @@ const dayOf = (date) => d3.utcDay.count(FIRST, new Date(date));
 const dateText = (day) => dateOf(day).toISOString().slice(0, 10);
 const datesText = (first, last) => [...new Set([first, last])].map(dateText).join(" to ");
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
-const number = d3.format(",.2~f");
+const number = (value) => d3.format(value < 100 ? ",.2~f" : ",.0f")(value);
 const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 const countryName = (code) => report.countryNames[code] ?? code.toUpperCase();
 const lineName = (line) =>

@@ -74,7 +74,7 @@ function showEvents() {
   const spells = d3.groups(unjudged, ({ signal }) => signal).map(([signal, all]) => {
     const some = all.slice(-3).map(({ first, last, why }) =>
       `${datesText(Math.max(first, view.from), Math.min(last, view.to))} (${why})`);
-    return `${signal}, ${listed(all.length > 3 ? [...some, `${all.length - 3} earlier spells`] : some)}`;
+    return `${signal}, ${listed(all.length > 3 ? [...some, `${all.length - 3} more before`] : some)}`;
   });
   byId("unjudged").textContent = spells.length ? `Not judged: ${spells.join("; ")}.` : "";
 }

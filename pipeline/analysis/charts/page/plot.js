@@ -76,9 +76,10 @@ function levels({ shown, days, log }, range) {
     return [y, y.ticks(5)];
   }
   const lowest = Math.floor(Math.log10(Math.max(least, 1)));
-  const powers = d3.range(lowest, Math.max(lowest + 1, Math.ceil(Math.log10(top))) + 1);
+  const highest = Math.max(10 ** (lowest + 1), 1.2 * top);
+  const powers = d3.range(lowest, Math.floor(Math.log10(highest)) + 1);
   const ticks = [...(least < 1 ? [0] : []), ...powers.map((power) => 10 ** power)];
-  return [d3.scaleSymlog(d3.extent(ticks), range), ticks];
+  return [d3.scaleSymlog([ticks[0], highest], range), ticks];
 }
 
 function drawLines(svg, panel, x, floor) {

@@ -10,7 +10,7 @@ function figureText(chart, line, day) {
     of("high") >= 0 && `${chart.band} ${number(of("low"))} to ${number(of("high"))}`,
     chart.counted && `${number(of("count"))} ${chart.counted}`,
     of("partial") && chart.caveat,
-    line.figures.origin && chart.origins[of("origin")],
+    chart.origins.length > 1 && chart.origins[of("origin")],
   ].filter(Boolean);
   return number(of("value")) + (remarks.length ? ` (${remarks.join("; ")})` : "");
 }

@@ -51,7 +51,10 @@ function picture(panel) {
   body.append(() => drawing.node());
   y += 8 + Number(drawing.attr("height"));
   const marks = panel.marks.filter((mark) => mark.kind !== "change").map(markText);
-  for (const text of [...marks, ...remarksOn(panel), `${bandNote(chart)} ${chart.credit}`]) write(text);
+  const points = chart.isStrip ? "" : `Hollow points: ${chart.caveat}.`;
+  for (const text of [...marks, ...remarksOn(panel), `${points} ${bandNote(chart)}`, chart.credit]) {
+    write(text);
+  }
 
   const size = [PICTURE_WIDTH + 2 * PICTURE_MARGIN, y + PICTURE_MARGIN];
   svg.attr("width", size[0]).attr("height", size[1]).attr("viewBox", [0, 0, ...size]);

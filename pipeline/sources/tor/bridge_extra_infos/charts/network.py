@@ -13,12 +13,20 @@ from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
-from netstrata.pipeline.sources.tor.bridge_extra_infos.series import activity
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series import activity, network
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import narrower
 from netstrata.pipeline.sources.tor.bridges import ALL
-from netstrata.pipeline.sources.tor.charting import add_estimates, estimates, hours_covered, terms
+from netstrata.pipeline.sources.tor.charting import (
+    add_estimates,
+    add_hours_covered,
+    estimates,
+    terms,
+)
 
-_NOTE = "Estimated from the bridges that report, and scaled up where statuses are missing."
+_NOTE = (
+    "Estimated from the bridges that report. netstrata's own estimates are scaled up where "
+    "statuses are missing."
+)
 
 
 def _by_country(table: pl.DataFrame) -> pl.DataFrame:
@@ -63,6 +71,10 @@ def _section(
 
     def add(report: Report, query: Query, days: Days) -> None:
         query, found = query.where(BRIDGES, ALL), series_named(series)
+        if rows is _by_country:  # once is enough
+            add_hours_covered(report, "statuses", network.FRACTION, query, days)
+        if not report.wants(name):
+            return None
         try:
             table = found.table(query, days)
         except NetstrataError as refusal:
@@ -70,7 +82,6 @@ def _section(
                 raise
             why = "An estimate for all bridges needs the reports of all, and only some are built."
             return report.leave_out([name], why, str(refusal))
-        report.coverage.append(hours_covered("statuses", table))
         chart = Chart(
             name,
             f"Bridge users by {by}",
