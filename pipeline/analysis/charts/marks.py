@@ -17,6 +17,7 @@ class Mark:
     text: str
     countries: tuple[str, ...] = ()  # in lower case, like the topics
     topics: tuple[str, ...] = ()
+    is_ongoing: bool = False
     # The rest is for the page's lists of detected events.
     size: str = ""
     subject: str = ""
@@ -60,6 +61,7 @@ def detected(event: words.Row) -> Mark:
         with_place(countries, headline) if countries else f"Worldwide: {headline}",
         countries,
         (topic.lower(),),
+        is_ongoing=event["ongoing"],
         size="new" if event["change"] is None else f"{abs(event['change']):,.0f}%",
         subject=subject,
         detail=f"{words.details(event)} {duration.capitalize()}.",

@@ -56,6 +56,7 @@ def save(shown: list[Panel], is_made_up: bool, inches: float, path: Path, format
             _add_panel(sheet, panel, height, numbers)
         for mark, number in numbers.items():
             days = "..".join(dict.fromkeys(map(str, (mark.first, mark.last))))
+            days = f"since {mark.first}" if mark.is_ongoing else days
             sheet.write(f"({number}) {days}  {mark.text}", 6.5, color=style.MARKS[mark.kind].colour)
         for credit in dict.fromkeys(panel.chart.credit for panel in shown):
             sheet.write(credit, 6, color=GREY)

@@ -1,7 +1,6 @@
 """The charts of the Snowflake broker."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -85,18 +84,26 @@ def _add(report: Report, query: Query, days: Days) -> None:
     report.coverage.append(matches.select("date", label=pl.lit("broker"), value="coverage"))
     for name in filter(report.wants, _CHARTS):
         title, unit, series_name, rows = _CHARTS[name]
-        series, note = series_named(series_name), _NOTES[unit]
+        series, whose = series_named(series_name), _WHOSE[unit]
         table = series.table(query, days)
         # A change to some rows only is the day from which their countries are true.
         changes = [each for each in series.changes if name == _POLLS_BY_COUNTRY or not each.rows]
         for change in (each for each in changes if each.rows and each.date > days.first):
             table = table.remove(pl.col("date") < change.date, **change.rows)
             methods = ", ".join(change.rows.values())
-            note += (
-                f" Those by {methods} are left out before {change.date}: their country is wrong."
-            )
-        chart = Chart(name, title, unit, note, rows(table), whose=_WHOSE[unit], credit=CREDIT)
-        report.charts.append(replace(chart, changes=tuple(changes), topics=("snowflake",)))
+            whose += f", less those via {methods} before {change.date}, whose country is wrong"
+        chart = Chart(
+            name,
+            title,
+            unit,
+            _NOTES[unit],
+            rows(table),
+            whose=whose,
+            credit=CREDIT,
+            changes=tuple(changes),
+            topics=("snowflake",),
+        )
+        report.charts.append(chart)
         if series_name == "client-polls" and chart.rows.is_empty():
             report.leave_out([name], "The broker did not count this then. It began in 2024.")
 
