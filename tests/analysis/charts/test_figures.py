@@ -106,7 +106,7 @@ def test_nothing_is_cut_at_the_edges_of_any_width(demo, width, pixels):
 def test_a_log_scale_has_powers_of_ten_and_a_place_for_zero():
     build(loose("in", report(1, ru=50_000, ir=80), report(2, ru=50_000)))
     words = words_of(netstrata.report("log.svg", chart="users-by-country", log=True))
-    assert {"0", "1", "10", "100", "1k", "users, log scale"} <= set(words)
+    assert {"0", "1", "10", "100", "1,000", "users, log scale"} <= set(words)
 
 
 def test_detected_events_and_the_users_own_are_labelled_where_they_apply(cli, demo):
@@ -130,7 +130,7 @@ def test_tor_metrics_timeline_is_read_as_it_is_published(real):
     assert len(marks) == 467
     [block] = [each for each in marks if each.countries == ("tz",)]
     assert (block.first, block.topics) == (date(2020, 10, 27), ("<or>", "obfs4"))
-    assert block.text.startswith("Tanzania: Blocking of Tor")
+    assert block.text.startswith("Blocking of Tor and default obfs4")
 
 
 def test_a_timeline_entry_is_marked_only_on_charts_of_its_protocols(demo):
