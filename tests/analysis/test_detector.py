@@ -8,6 +8,8 @@ from string import ascii_lowercase
 
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from netstrata.pipeline.analysis.events.crowds import without_echoes
 from netstrata.pipeline.analysis.events.detector import detect
@@ -143,3 +145,33 @@ def test_the_botnet_of_2013_is_one_event(real):
     [crowd] = [event for event in found(summer, "countries") if event[2] > august and event[1] > 0]
     assert FIRST + datetime.timedelta(crowd[2]) == datetime.date(2013, 8, 19)
     assert len(crowd[4].split()) > 100
+
+
+def bounded(users, lost):
+    """`lost` has, day by day, the part of the reports that is missing."""
+    rows = [
+        (FIRST + datetime.timedelta(day), "aa", "", count * (1 - part), count, count, part > 0.2)
+        for day, (count, part) in enumerate(zip(users, lost, strict=False))
+    ]
+    columns = ["date", "country", "transport", "least", "users", "most", "partial"]
+    return pl.DataFrame(rows, columns, orient="row").cast({pl.Int64: pl.Float64})
+
+
+def stretches(values):
+    runs = st.lists(st.tuples(st.sampled_from(values), st.integers(1, 20)), min_size=1, max_size=12)
+    return runs.map(lambda each: [value for value, days in each for _ in range(days)])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(stretches([0.0, 0.1, 0.5, 0.9, 1.0]))
+def test_no_pattern_of_missing_reports_raises_an_event(lost):
+    assert detect(bounded([5000.0] * len(lost), lost))[0].is_empty()
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(stretches([0.0, 5.0, 60.0, 100.0, 300.0, 9000.0]), stretches([0.0, 0.0, 0.0, 0.6]))
+def test_any_series_gives_well_formed_events(users, lost):
+    events = detect(bounded(users, lost))[0]
+    assert (events["date"] <= events["last"]).all()
+    assert not events.select("date", "sign").is_duplicated().any()
+    assert (events["sign"] * (events["users"] - events["expected"]) > 0).all()

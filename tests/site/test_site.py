@@ -170,3 +170,7 @@ def test_the_luigi_task_fills_a_bucket(new_bucket, cli):
     assert package["title"] == "Configured"
     assert all(sizes[each["path"]] == each["bytes"] for each in package["resources"])
     assert "up to date" in call("netstrata", "site", "--to", url).stderr
+
+    cli("run", published("relay", during(30, 35, 0.1)), "--to", url)
+    cli("site", "--to", url)
+    assert date(30).encode() in open_store(url).read("series/events.csv", 1 << 20).content

@@ -34,20 +34,20 @@ def level(users: pl.Expr) -> pl.Expr:
 
 
 def departures(lines: pl.DataFrame, changes: Iterable[date] = ()) -> pl.DataFrame:
-    """`lines` has `date`, the key, and the `least` and the `most` users of each known day.
+    """`lines` has one transport's `date`, `country`, and `least` and `most` users of each day.
 
-    The result is in order of line and date. `sign` is -1 or 1 on a day that stands out, 0 on one
+    The result is in order of country and date. `sign` is -1 or 1 on a day that stands out, 0 on one
     that does not, and null on one with too little history. No day is compared across `changes`.
     """
     day = pl.col("date")
     starts_era = pl.any_horizontal(
-        pl.col(KEY) != pl.col(KEY).shift(),
+        pl.col("country") != pl.col("country").shift(),
         day.diff().dt.total_days() > LONGEST_GAP + 1,
         *((day.shift() < each) & (day >= each) for each in changes),
     )
     return (
         lines.lazy()
-        .sort(*KEY, "date")
+        .sort("country", "date")
         .with_columns(
             starts_era.fill_null(True).cum_sum().alias(_ERA),
             low=level(pl.col("least")),
@@ -57,12 +57,13 @@ def departures(lines: pl.DataFrame, changes: Iterable[date] = ()) -> pl.DataFram
         .pipe(_with_change, "shift", pl.col("floor"), pl.col("ceiling"))
         .pipe(_with_change, "step", _ago(pl.col("low"), 1), _ago(pl.col("high"), 1))
         .pipe(_with_sign)
+        .drop("least", "most", "shift", "own_shift", "own_step", "habit_shift")
         .collect()
     )
 
 
 def _ago(value: pl.Expr, days: int) -> pl.Expr:
-    return value.shift(days).over(_ERA)
+    return pl.when(pl.col(_ERA) == pl.col(_ERA).shift(days)).then(value.shift(days))
 
 
 def _with_usual(lines: pl.LazyFrame) -> pl.LazyFrame:
@@ -70,7 +71,7 @@ def _with_usual(lines: pl.LazyFrame) -> pl.LazyFrame:
 
     def past(name: str, quantile: float) -> pl.Expr:
         week = pl.col(name).rolling_quantile(quantile, "nearest", WEEK, min_samples=WEEK - LAG + 1)
-        return _ago(week, LAG)
+        return _ago(week.over(_ERA), LAG)
 
     certain = (CERTAIN_DAYS - 1) / (WEEK - 1)
     return lines.with_columns(
@@ -90,12 +91,12 @@ def _with_change(lines: pl.LazyFrame, name: str, floor: pl.Expr, ceiling: pl.Exp
 
     peers = pl.when(is_country, pl.max_horizontal("floor", "low") >= log(LARGE)).then(change)
     median = pl.when(peers.count() >= FEWEST_PEERS).then(peers.median()).otherwise(0)
-    world = pl.when(is_country).then(median.over("date", "transport")).otherwise(0)
+    world = pl.when(is_country).then(median.over("date")).otherwise(0)
 
     common = own.abs().rolling_quantile(
         HABIT_QUANTILE, "linear", HABIT_DAYS, min_samples=FEWEST_HABIT_DAYS
     )
-    habit = _ago(HABIT_MULTIPLE * common, LAG).clip(None, VAST).fill_null(SHARP)
+    habit = _ago(HABIT_MULTIPLE * common.over(_ERA), LAG).clip(None, VAST).fill_null(SHARP)
     return (
         lines.with_columns(certain.alias(name))
         .with_columns(_without(change, weekly))
@@ -110,29 +111,29 @@ def _without(change: pl.Expr, expected: pl.Expr) -> pl.Expr:
 
 
 def _with_sign(lines: pl.LazyFrame) -> pl.LazyFrame:
-    sign, size = pl.col("shift").sign().cast(pl.Int8), pl.col("shift").abs()
+    sign, size = pl.col("sign"), pl.col("shift").abs()
     now = pl.when(sign < 0).then("most").otherwise("least")
     usual = ((level(now) - pl.col("shift")).exp() - CUSHION).clip(0)
-    beyond_chance = (now.sqrt() - usual.sqrt()).abs() > CHANCE
     # Users drift away slowly after every surge, and come back after a dip too shallow to list.
-    peak = _ago(pl.col("high").rolling_quantile(0.8, window_size=MEMORY, min_samples=1), WEEK)
-    is_news = (size > DEEP) | ((sign > 0) & (pl.col("low") - peak > SLIGHT / 2))
+    upper = pl.col("high").rolling_quantile(0.8, window_size=MEMORY, min_samples=1)
+    is_high = pl.col("low") - _ago(upper.over(_ERA), WEEK) > SLIGHT / 2
 
     def stands_out(shift: str, step: str) -> pl.Expr:
         is_sharp = (sign * pl.col("step") > SHARP) & (sign * pl.col(step) > pl.col("habit_step"))
         is_far = pl.col(shift).abs() > pl.col("habit_shift")
-        return (
-            (size > SLIGHT)
-            & beyond_chance
-            & (is_sharp & (sign < 0) | is_news & (is_sharp | is_far))
-        )
+        is_unusual = (is_sharp & (sign < 0)) | (pl.col("is_news") & (is_sharp | is_far))
+        return (pl.col("is_large") & is_unusual).fill_null(False)
 
-    anyhow = stands_out("shift", "step")
-    is_crowded = anyhow & (anyhow.sum().over("date", "transport", sign) >= CROWD)
-    return lines.with_columns(
-        is_own=stands_out("own_shift", "own_step"), is_crowded=is_crowded
-    ).with_columns(
-        sign=pl.when(pl.col("floor").is_not_null()).then(
-            sign * (pl.col("is_own") | pl.col("is_crowded"))
+    is_out = pl.col("is_out")
+    return (
+        lines.with_columns(sign=pl.col("shift").sign().cast(pl.Int8))
+        .with_columns(
+            is_large=(size > SLIGHT) & ((now.sqrt() - usual.sqrt()).abs() > CHANCE),
+            is_news=(size > DEEP) | ((sign > 0) & is_high),
         )
+        .with_columns(
+            is_out=stands_out("shift", "step"), is_own=stands_out("own_shift", "own_step")
+        )
+        .with_columns(is_crowded=is_out & (is_out.sum().over("date", "sign") >= CROWD))
+        .with_columns(sign=sign * (pl.col("is_own") | pl.col("is_crowded")))
     )

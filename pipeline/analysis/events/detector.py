@@ -1,6 +1,6 @@
 """Daily users in, events out."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import date
 
 import polars as pl
@@ -9,6 +9,7 @@ from netstrata.pipeline.analysis.events.crowds import with_crowds
 from netstrata.pipeline.analysis.events.departures import KEY, departures
 from netstrata.pipeline.analysis.events.spells import Line
 
+_FIGURES = ("least", "users", "most", "partial")
 _EVENT = {
     **dict.fromkeys(KEY, pl.String),
     **dict.fromkeys(["date", "last"], pl.Date),
@@ -18,10 +19,13 @@ _EVENT = {
 }
 
 
-def detect(lines: pl.DataFrame, changes: Iterable[date] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The events in a signal's `lines`, and the `date` and `country` of all that was judged."""
-    days = departures(lines, changes)
-    eventful = days.filter((pl.col("sign") != 0).any().over(KEY))
-    rows = [row for line in eventful.partition_by(KEY) for row in Line(line).events()]
-    judged = days.filter(pl.col("sign").is_not_null()).select("date", "country").unique()
-    return with_crowds(pl.DataFrame(rows, _EVENT)), judged
+def detect(lines: pl.DataFrame, changes: Sequence[date] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The events in `lines`, and the `date` and `country` of each judged day of a line."""
+    rows, judged = [], [lines.select("date", "country").clear()]
+    for transport in lines["transport"].unique().sort():  # one at a time, to save memory
+        of_transport = lines.select("date", *KEY, *_FIGURES).filter(transport=transport)
+        days = departures(of_transport, changes)
+        eventful = days.filter((pl.col("sign") != 0).any().over("country"))
+        rows += (row for line in eventful.partition_by("country") for row in Line(line).events())
+        judged.append(days.drop_nulls("sign").select("date", "country"))
+    return with_crowds(pl.DataFrame(rows, _EVENT)), pl.concat(judged)

@@ -94,7 +94,7 @@ def _chosen(events: pl.DataFrame, query: Query, days: Days) -> pl.DataFrame:
 
 
 def _labelled(events: pl.DataFrame, signal: Signal) -> pl.DataFrame:
-    sources = signal.rows.group_by("date").agg(pl.col("source").min())
+    sources = signal.rows.group_by("date").agg(pl.col("source").first(ignore_nulls=True))
     return events.join(sources, on="date", how="left").with_columns(
         signal=pl.lit(signal.name), bridges=pl.lit(signal.scope, _TEXT), way=pl.lit(signal.way)
     )

@@ -95,11 +95,13 @@ def all_days(query: Query, views: Sequence[View]) -> Days | None:
     return Days.hull(spans) if spans else None
 
 
+def without_tiny(rows: pl.DataFrame) -> pl.DataFrame:
+    """A transport that a handful used can never stand out, and there are thousands of those."""
+    return rows.filter((pl.col("transport") == "") | (pl.col("least").max().over(KEY) > CHANCE**2))
+
+
 def with_zeros(rows: pl.DataFrame, days: pl.Series) -> pl.DataFrame:
     """Adds the rows that are absent on those days because nobody was there."""
-    # A transport that a handful used can never stand out, and there are thousands of those.
-    is_wanted = (pl.col("transport") == "") | (pl.col("most").max().over(KEY) > CHANCE**2)
-    rows = rows.filter(is_wanted)
     every = rows.select(KEY).unique().join(days.unique().to_frame(), how="cross")
     absent = every.join(rows, on=["date", *KEY], how="anti")
     zeros = absent.with_columns(least=0.0, users=0.0, most=0.0)

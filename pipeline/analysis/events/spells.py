@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import log
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class Line:
         def column(name: str) -> Any:
             return days[name].to_numpy()
 
-        self._days = days
+        self._days = days["date", "country", "transport", "users", "partial"]
         self._sign, self._is_own = days["sign"].fill_null(0).to_numpy(), column("is_own")
         self._is_crowded = column("is_crowded")
         self._step, self._habit_step = column("step"), column("habit_step")
@@ -80,7 +81,8 @@ class Line:
 
     def _continues(self, spell: Spell, day: int) -> bool:
         is_within = day <= min(spell.latest + WEEK, spell.last)
-        return spell.sign == self._sign[day] and is_within and not self._is_leap(day)
+        is_anew = day >= spell.noticed + WEEK - LAG and self._is_leap(day)
+        return spell.sign == self._sign[day] and is_within and not is_anew
 
     def _is_recent(self, spell: Spell, day: int) -> bool:
         return min(day, spell.last) <= spell.first + MEMORY
@@ -112,6 +114,7 @@ class Line:
         is_back = self._away(-sign, slice(day, None), before) >= -margin
         ends = np.flatnonzero(np.convolve(is_back, np.ones(PAUSE))[: len(away)] == PAUSE)
         last = day + int(np.flatnonzero((away > margin)[: ends[0] if len(ends) else None])[-1])
+        # It cannot begin before the one that it follows or deepens.
         free = [1 + (e.last if e.last < day and e.sign == sign else e.noticed) for e in near]
         first = self._start(day, before, max([day - WEEK + 1, *free]))
         return Spell(
@@ -134,19 +137,17 @@ class Line:
     def _row(self, spell: Spell) -> dict[str, Any]:
         """With the figures of the median day of its first weeks, a well reported one if it can."""
         days = self._days[spell.noticed : min(spell.last + 1, spell.noticed + 2 * WEEK)]
-        days = days if days["partial"].all() else days.remove("partial")
-        typical = days.sort("users", "date").row((len(days) - (spell.sign < 0)) // 2, named=True)
-        dates, usual = (
-            self._days["date"],
-            self._days["users"][: spell.usual_on - LAG + 1].tail(WEEK),
-        )
+        rows = days.to_dicts()
+        rows = sorted([row for row in rows if not row["partial"]] or rows, key=itemgetter("users"))
+        typical = rows[(len(rows) - (spell.sign < 0)) // 2]
+        dates = self._days["date"]
+        usual = self._days["users"][: spell.usual_on - LAG + 1].tail(WEEK)
         return {
-            **{name: typical[name] for name in ("country", "transport", "partial")},
+            **typical,
             "date": dates[spell.first],
             "last": dates[spell.last],
             "ongoing": not spell.is_over,
             "sign": spell.sign,
-            "users": typical["users"],
             "expected": usual.median(),
             "is_own": spell.is_own,
         }

@@ -19,7 +19,8 @@ def reasons(
     day, on = pl.col("date"), ["date", "country"] if countries else ["date"]
     every = pl.date_range(days.first, days.last, eager=True).to_frame("date")
     named = pl.DataFrame({"country": countries or [""]}).select(pl.all().replace("", None))
-    known = signal.rows.group_by(on).agg(pl.col("doubt").max(), is_known=True)
+    rows = signal.rows.filter(pl.col("country").is_in(countries)) if countries else signal.rows
+    known = rows.group_by(on).agg(pl.col("doubt").max(), is_known=True)
     is_after_change = pl.any_horizontal(
         False, *(day.is_between(each.date, each.date + timedelta(WEEK)) for each in signal.changes)
     )

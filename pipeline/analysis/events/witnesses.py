@@ -6,6 +6,7 @@ from math import log, sqrt
 from statistics import median
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from netstrata.pipeline.analysis.events.departures import (
@@ -33,7 +34,11 @@ class Testimony(NamedTuple):
 class Witness:
     def __init__(self, signal: Signal | Probes) -> None:
         self.signal = signal
-        rows = signal.rows if isinstance(signal, Probes) else signal.lines.filter(transport="")
+        rows = (
+            signal.rows
+            if isinstance(signal, Probes)
+            else signal.rows.filter(transport="").drop_nulls("least")
+        )
         self._countries = rows.sort("date").partition_by("country", as_dict=True)
 
     def saw(self, event: Event) -> Testimony | None:
@@ -80,7 +85,10 @@ def _reading(signs: list[tuple[str, int]]) -> str | None:
 
 
 def _between(days: pl.DataFrame, first: date, last: date) -> pl.DataFrame:
-    return days[days["date"].search_sorted(first) : days["date"].search_sorted(last, "right")]
+    start, end = (
+        days["date"].to_numpy().searchsorted(np.array([first, last + timedelta(1)], "M8[D]"))
+    )
+    return days[start:end]
 
 
 def _of_users(signal: Signal, before: pl.DataFrame, during: pl.DataFrame) -> Testimony:

@@ -11,6 +11,7 @@ from netstrata.pipeline.analysis.events.signal import (
     Signal,
     all_days,
     with_zeros,
+    without_tiny,
 )
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.month import Month
@@ -130,7 +131,7 @@ def _users(query: Query, days: Days) -> pl.DataFrame:
     )
     known = activity.remove(pl.any_horizontal(pl.col("country", "transport").is_in(_UNKNOWN)))
     return (
-        with_zeros(known.drop("provisional"), reported_days["date"])
+        with_zeros(without_tiny(known.drop("provisional")), reported_days["date"])
         .with_columns(reported.fill_null(0))
         .join(reported_days, on="date")
         .select(

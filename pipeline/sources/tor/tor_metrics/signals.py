@@ -11,6 +11,7 @@ from netstrata.pipeline.analysis.events.signal import (
     Signal,
     all_days,
     with_zeros,
+    without_tiny,
 )
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.definitions import series_named
@@ -80,8 +81,7 @@ def _bridge_users(query: Query, days: Days) -> pl.DataFrame:
     )
     # Each may have been downloaded for other days, and for only some transports.
     named = pl.concat([transports, pairs], how="diagonal_relaxed").drop_nulls(["transport", "most"])
-    named = with_zeros(named, pl.Series("date", [], pl.Date))
-    return _lines(pl.concat([_by_country(countries), named], how="diagonal_relaxed"))
+    return _lines(pl.concat([_by_country(countries), without_tiny(named)], how="diagonal_relaxed"))
 
 
 def _by_country(rows: pl.DataFrame) -> pl.DataFrame:
@@ -116,8 +116,9 @@ def _lines(rows: pl.DataFrame) -> pl.DataFrame:
         .select("date", share=pl.when(frac < _FEWER * usual).then(frac / usual).otherwise(1))
     )
     return (
-        rows.remove((pl.col("country") == "??") | (pl.col("transport") == "<??>"))
-        .join(shares, on="date")
+        rows.lazy()
+        .remove((pl.col("country") == "??") | (pl.col("transport") == "<??>"))
+        .join(shares.lazy(), on="date")
         .select(
             *("date", "country", "transport", "source"),
             least=pl.when(share >= _TOO_FEW).then(pl.col("least") * share),
@@ -126,4 +127,5 @@ def _lines(rows: pl.DataFrame) -> pl.DataFrame:
             partial=network.is_partial() | (share < 1),
             doubt=pl.when(share < _TOO_FEW).then(pl.lit(MISSING)),
         )
+        .collect()
     )
