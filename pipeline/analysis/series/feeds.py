@@ -7,8 +7,9 @@ import polars as pl
 from netstrata.pipeline.analysis.series.catalog import Catalog
 from netstrata.pipeline.analysis.series.columns import PROVISIONAL, SOURCE
 from netstrata.pipeline.analysis.series.days import MEMORY, Days
-from netstrata.pipeline.analysis.series.month import View
-from netstrata.pipeline.analysis.series.months import as_computed, withhold
+from netstrata.pipeline.analysis.series.frames import as_text
+from netstrata.pipeline.analysis.series.month import Month, View
+from netstrata.pipeline.analysis.series.months import as_computed, withhold, within
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.threads import in_order
@@ -102,7 +103,13 @@ def by_preference(query: Query, views: Sequence[View], days: Days) -> Iterator[p
         names = [OURS if view is views[0] else view.sources[0] for view in chosen]
         return withhold(query, _best(query, dict(zip(names, found, strict=True))))
 
-    return in_order(work, [month for month in days.months if usable[month]] or days.months[:1])
+    months = [month for month in days.months if usable[month]] or days.months[:1]
+    if not views[0].is_large(query):
+        return map(as_text, in_order(work, months))
+    if not (portions := views[0].portions):
+        return map(as_text, map(work, months))
+    found = (rows for month in months for rows in portions(Month(query, Days.of_month(month))))
+    return (as_text(within(rows, days)) for rows in found)
 
 
 def _usable(query: Query, views: Sequence[View], days: Days) -> list[View]:

@@ -17,6 +17,7 @@ class Filter(Option):
     """It applies to a series that has its `column`, or that lists it, or whose view does."""
 
     column: str = ""  # only rows that have one of the words in this column are kept
+    usual: str = ""  # the value that leaving it out stands for
     everything: str = ""  # a value that narrows nothing, and so suits every series
     sections: tuple[str, ...] = ()  # of the configuration, which `Query.sections` then holds
     is_for_charts: bool = False  # `report` takes it too

@@ -68,3 +68,7 @@ def listed(ids: pl.Series) -> str:
 def total(value: pl.Expr) -> pl.Expr:
     """A sum that does not depend on the order of adding, which threads and archives change."""
     return value.sum().round(6)
+
+
+def as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.cast({pl.Categorical: pl.String})

@@ -1,8 +1,8 @@
 """One calendar month: its intervals, each counted once, and their pieces of each day."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -15,6 +15,8 @@ from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.repeats import losers
 from netstrata.pipeline.core.times import DAY
 
+T = TypeVar("T")
+
 _INTERVAL: Schema = {"id": pl.Int64, "begin": pl.Int64, "end": pl.Int64}
 
 
@@ -22,7 +24,7 @@ _INTERVAL: Schema = {"id": pl.Int64, "begin": pl.Int64, "end": pl.Int64}
 class Month:
     query: Query
     days: Days
-    _results: dict[Hashable, pl.DataFrame] = field(default_factory=dict)
+    _results: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def surroundings(self) -> Days:
@@ -32,11 +34,12 @@ class Month:
     def databases(self, source: str) -> list[Database]:
         return self.query.catalog.of(source, self.surroundings)
 
-    def once(self, step: Callable[..., pl.DataFrame], *arguments: Any) -> pl.DataFrame:
+    def once(self, step: Callable[..., T], *arguments: Any) -> T:
         """`step(self, *arguments)`, for what several views need."""
         if (step, arguments) not in self._results:
             self._results[step, arguments] = step(self, *arguments)
-        return self._results[step, arguments]
+        result: T = self._results[step, arguments]
+        return result
 
     def rows(self, source: str, sql: Callable[[Database], str], schema: Schema) -> pl.DataFrame:
         """A query's rows from each database, with the index of that `database`."""
@@ -48,11 +51,14 @@ class Month:
 
     def intervals(self, source: str, sql: Callable[[Database], str], more: Schema) -> pl.DataFrame:
         """`sql` selects the id, the begin and the end in seconds, and `more`."""
-        copies = self.rows(source, sql, {**_INTERVAL, **more})
-        lost = losers(copies, self.databases(source), ["begin", "end", *more])
+        return self.distinct(source, self.rows(source, sql, {**_INTERVAL, **more}), ["id"])
+
+    def distinct(self, source: str, copies: pl.DataFrame, same: Sequence[str]) -> pl.DataFrame:
+        """The intervals that count, numbered as `interval`. See `losers`."""
+        lost = losers(copies, self.databases(source), same)
         return (
-            copies.join(lost, on=["database", "id"], how="anti")
-            .sort("database", "id")
+            copies.drop("rank", strict=False)
+            .join(lost, on=["database", "id"], how="anti", maintain_order="left")
             .with_row_index("interval")
             .with_columns(length=pl.col("end") - pl.col("begin"))
         )
@@ -106,4 +112,7 @@ class View:
     # Where a partition need not have all its months: those that there are figures of.
     months: Callable[[Catalog], Collection[str]] | None = None
     may_be_provisional: bool = False  # its rows then have a `provisional` column
+    is_large: Callable[[Query], bool] = lambda _: False  # memory holds one month of it at a time
+    # Where it is large, a series takes it from this, some days at a time, and none of it is kept.
+    portions: Callable[[Month], Iterator[pl.DataFrame]] | None = None
     check: Callable[[Query, Days], None] = lambda *_: None  # raises if the days cannot be answered

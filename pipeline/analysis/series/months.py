@@ -8,6 +8,7 @@ import polars as pl
 
 from netstrata.pipeline.analysis.series.columns import PROVISIONAL
 from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.frames import as_text
 from netstrata.pipeline.analysis.series.month import Month, View
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.analysis.series.version import method_version
@@ -20,14 +21,15 @@ def by_month(query: Query, views: Sequence[View], days: Days) -> Iterator[list[p
     query.catalog.require_present_around({name for view in views for name in view.sources}, days)
 
     def work(month: str) -> list[pl.DataFrame]:
-        return [withhold(query, frame) for frame in as_computed(query, views, month, days)]
+        return [as_text(withhold(query, frame)) for frame in as_computed(query, views, month, days)]
 
     yield from in_order(work, days.months)  # a month of all bridges takes some 200 MB
 
 
 def as_computed(query: Query, views: Sequence[View], name: str, days: Days) -> list[pl.DataFrame]:
     month = Month(query, Days.of_month(name))
-    return [within(_recall(view, month), days) for view in views]
+    found = [_recall(view, month) for view in views]
+    return found if month.days & days == month.days else [within(each, days) for each in found]
 
 
 def withhold(query: Query, frame: pl.DataFrame) -> pl.DataFrame:
@@ -50,7 +52,7 @@ def within(frame: pl.DataFrame, days: Days) -> pl.DataFrame:
 def _recall(view: View, month: Month) -> pl.DataFrame:
     if not (folder := month.query.catalog.cache):
         return view.compute(month)
-    asked = [month.query[each] for each in view.filters]
+    asked = [month.query[each] or each.usual for each in view.filters]
     stamps = [
         (each.path.name, each.stamp) for name in view.sources for each in month.databases(name)
     ]

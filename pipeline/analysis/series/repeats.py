@@ -21,12 +21,21 @@ def losers(
 ) -> pl.DataFrame:
     """Those of the `copies` that do not count. Each is an `id` and an index into `databases`.
 
-    Copies of one unit agree in the columns `same`. Their ids differ where one gave way to a
-    colliding id in its database.
+    Copies of one unit agree in the columns `same`, of which the first should be the most telling.
+    A column `rank` that orders copies as the source's rules do saves asking the databases.
     """
-    repeats = copies.filter(pl.struct(same).is_duplicated()).select(
+    repeats = copies.filter(pl.col(same[0]).is_duplicated())
+    outranked = repeats.clear()
+    if "rank" in copies.columns:
+        is_best = repeats.select(pl.col("rank") == pl.col("rank").max().over(same)).to_series()
+        outranked, repeats = repeats.filter(~is_best), repeats.filter(is_best)
+    tied = repeats.filter(pl.len().over(same) > 1).select(
         *_COPY, unit=pl.col("id").min().over(same)
     )
+    return pl.concat([outranked.select(_COPY), _by_rules(tied, databases)])
+
+
+def _by_rules(repeats: pl.DataFrame, databases: Sequence[Database]) -> pl.DataFrame:
     if repeats.is_empty():
         return repeats.select(_COPY)
     ranked = pl.concat(

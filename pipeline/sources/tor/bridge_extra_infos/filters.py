@@ -9,6 +9,7 @@ BRIDGES = Filter(
     "all, snowflake, a group, fingerprints or nicknames.  [default: snowflake]",
     spelt=lambda text: bridges.select(text, {}),
     groups="bridge_groups",
+    usual=bridges.SNOWFLAKE,
     everything=bridges.ALL,
     sections=("bridge_groups", "bridge_instances"),
     is_for_charts=True,

@@ -2,7 +2,7 @@
 WITH RECURSIVE firsts (id) AS (
     SELECT min(id) FROM intervals
     UNION ALL
-    SELECT (SELECT min(id) FROM intervals WHERE id > (firsts.id | :last))
+    SELECT (SELECT min(id) FROM intervals WHERE id > (firsts.id | {last}))
     FROM firsts
     WHERE id IS NOT NULL
 )

@@ -3,5 +3,5 @@ WITH firsts (id) AS (
     SELECT min(intervals.id)
     FROM descriptors JOIN intervals ON descriptor = descriptors.id
     WHERE {chosen}
-    GROUP BY intervals.id | :last
+    GROUP BY intervals.id | {last}
 )

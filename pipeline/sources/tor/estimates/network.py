@@ -69,12 +69,11 @@ def why_no_estimate(_: Query) -> str:
 
 def _without_overlaps(pieces: pl.DataFrame) -> pl.DataFrame:
     """Of two pieces of one instance's day that overlap, the later is dropped."""
-    pieces = pieces.sort(*INSTANCE, "begin", "end", "id").with_row_index("piece")
-    starts_instance = pl.any_horizontal(pl.col(INSTANCE).ne_missing(pl.col(INSTANCE).shift()))
-    overlaps = ~starts_instance & (pl.col("begin") < pl.col("end").shift())
-    troubled = pieces.with_columns(overlaps=overlaps).filter(
-        pl.col("overlaps").any().over(_INSTANCE_DAY)
-    )
+    instance = pl.col(INSTANCE).to_physical()  # far quicker to sort by than the labels
+    pieces = pieces.sort(instance, "begin", "end", "id").with_row_index("piece")
+    starts_instance = pl.any_horizontal(instance.ne_missing(instance.shift()))
+    overlapping = pieces.filter(~starts_instance, pl.col("begin") < pl.col("end").shift())
+    troubled = pieces.join(overlapping, on=_INSTANCE_DAY, how="semi", maintain_order="left")
     # A dropped piece displaces no other, so these few are taken one by one.
     dropped, reached = [], dict[tuple[object, ...], int]()
     for piece, begin, end, *key in troubled.select("piece", "begin", "end", *INSTANCE).iter_rows():

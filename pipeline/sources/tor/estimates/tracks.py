@@ -8,11 +8,13 @@ import sqlite3
 from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
+import polars as pl
+
+from netstrata.pipeline.analysis.series import frames
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.core.manifest import Span
-from netstrata.pipeline.core.times import DAY, from_text
+from netstrata.pipeline.core.times import DAY, to_text
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.sources.tor.extra_infos.ids import END_OF_TIME, EPOCH
 
@@ -25,46 +27,38 @@ _LAST = END_OF_TIME - EPOCH - 1  # the low bits, all set
 _SLACK = 7 * DAY
 
 
-class Track(NamedTuple):
-    base: int
-    type: str
-    first_begin: str
-    first_end: str
-    last_end: str
+def time_in(ids: str) -> pl.Expr:
+    """The end of an interval, or when a descriptor was published, from its id."""
+    return (pl.col(ids) & _LAST) + EPOCH
 
 
 def span(connection: sqlite3.Connection) -> Span | None:
-    if not (found := _tracks(connection, None)):
-        return None
-    return Span(min(each.first_begin for each in found), max(each.last_end for each in found))
+    sql = f"SELECT min(begin), max(last_end) FROM ({_ALL}{_DETAILS})".format(last=_LAST)
+    begin, end = connection.execute(sql).fetchone()
+    return Span(to_text(begin), to_text(end)) if end else None
 
 
 def id_ranges(
     path: Path, stamp: str | None, chosen: str | None, types: Collection[str], days: Days
-) -> list[tuple[int, int]]:
-    """They hold every such interval that touches the days, and some more.
+) -> pl.DataFrame:
+    """From `low` to `high`, they hold every such interval that touches the days, and some more.
 
     `chosen` is SQL that is true for the `descriptors` wanted, or None for all.
     """
-    low = max(0, days.begin - EPOCH)
-    return [
-        (base + low, base + min(_LAST, days.end - EPOCH + max(length, _SLACK)))
-        for base, type_name, length, last_end in _remembered(path, stamp, chosen)
-        if type_name in types and last_end > days.begin
-    ]
+    base, length = pl.col("base"), pl.col("end") - pl.col("begin")
+    return (
+        _tracks(path, stamp, chosen)
+        .filter(pl.col("type").is_in(list(types)), pl.col("last_end") > days.begin)
+        .select(
+            "type",
+            low=base + max(0, days.begin - EPOCH),
+            high=base + (days.end - EPOCH + length.clip(_SLACK)).clip(None, _LAST),
+        )
+    )
 
 
-@lru_cache(maxsize=16)  # neighbouring months ask the same databases
-def _remembered(
-    path: Path, _stamp: str | None, chosen: str | None
-) -> list[tuple[int, str, int, int]]:
-    with sqlite.reading(path) as connection:
-        return [
-            (base, type_name, from_text(end) - from_text(begin), from_text(last_end))
-            for base, type_name, begin, end, last_end in _tracks(connection, chosen)
-        ]
-
-
-def _tracks(connection: sqlite3.Connection, chosen: str | None) -> list[Track]:
-    firsts = _CHOSEN.format(chosen=chosen) if chosen else _ALL
-    return list(map(Track._make, connection.execute(firsts + _DETAILS, {"last": _LAST})))
+@lru_cache(maxsize=32)  # neighbouring months ask the same databases
+def _tracks(path: Path, _stamp: str | None, chosen: str | None) -> pl.DataFrame:
+    sql = ((_CHOSEN if chosen else _ALL) + _DETAILS).format(chosen=chosen, last=_LAST)
+    times = dict.fromkeys(["begin", "end", "last_end"], pl.Int64)
+    return frames.read(path, sql, {"base": pl.Int64, "type": frames.LABEL, **times})

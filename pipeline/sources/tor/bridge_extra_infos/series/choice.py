@@ -19,7 +19,7 @@ StatedInstances = Mapping[str, Mapping[date, int]]
 
 
 def selection(query: Query) -> str:
-    return query[BRIDGES] or bridges.SNOWFLAKE
+    return query[BRIDGES] or BRIDGES.usual
 
 
 def reporters(query: Query) -> Reporters:

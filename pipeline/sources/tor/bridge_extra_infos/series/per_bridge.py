@@ -1,12 +1,15 @@
 """Users and bandwidth of chosen bridges, and how much of each day their instances reported on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from netstrata.pipeline.analysis.series.days import MEMORY
+from netstrata.pipeline.analysis.series.days import MEMORY, Days
 from netstrata.pipeline.analysis.series.frames import LABEL
 from netstrata.pipeline.analysis.series.month import Month, View
+from netstrata.pipeline.analysis.series.months import within
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.times import DAY
 from netstrata.pipeline.sources.tor import bridges
@@ -24,35 +27,42 @@ from netstrata.pipeline.sources.tor.estimates.reports import (
     REQUESTS,
     REQUESTS_PER_USER,
     Requests,
-    as_text,
 )
 from netstrata.pipeline.sources.tor.extra_infos.statements import HISTORIES
 
 LONGEST_SILENCE = 7 * DAY  # through which an instance still counts
 
-_MEASURED = (REQUESTS, *HISTORIES)
+_TYPES = (REQUESTS, "bridge-stats", *HISTORIES)
 
 
 def _bridge_day(month: Month) -> list[str]:
     return ["date", *(INSTANCE if month.query[BY_INSTANCE] else ["fingerprint"])]
 
 
-def _intervals(month: Month) -> pl.DataFrame:
-    days = month.days.widened(MEMORY, LONGEST_SILENCE + DAY)
-    return reports.intervals(month, reporters(month.query), (*_MEASURED, "bridge-stats"), days)
+def _intervals(month: Month, types: tuple[str, ...]) -> Iterator[pl.DataFrame]:
+    """Those of all bridges come a type at a time, for the sake of memory."""
+    who, days = reporters(month.query), month.days.widened(MEMORY, LONGEST_SILENCE + DAY)
+    if who.selection == bridges.ALL:
+        return (reports.intervals(month, who, (each,), days) for each in types)
+    return iter([reports.intervals(month, who, _TYPES, days).filter(pl.col("type").is_in(types))])
 
 
-def _instances(month: Month) -> pl.DataFrame:
-    """How many count on each day, and how many more have lately fallen `silent`."""
+def _runs(intervals: pl.DataFrame) -> pl.DataFrame:
+    """Each instance's stretches of time without a long silence."""
     begin, end = pl.col("begin"), pl.col("end")
     starts_run = (begin - end.cum_max().shift() > LONGEST_SILENCE).fill_null(True)
-    runs = (
-        month.once(_intervals)
+    return (
+        intervals.select(*INSTANCE, begin, end)
         .sort("begin")
         .with_columns(run=starts_run.cum_sum().over(INSTANCE))
         .group_by(*INSTANCE, "run")
         .agg(begin.min(), end.max())
     )
+
+
+def _instances(month: Month) -> pl.DataFrame:
+    """How many count on each day, and how many more have lately fallen `silent`."""
+    runs, end = _runs(pl.concat(map(_runs, _intervals(month, _TYPES)))), pl.col("end")
     afterwards = runs.with_columns(begin=end, end=end + MEMORY, counts=False)
     return (
         month.pieces(pl.concat([runs.with_columns(counts=True), afterwards]))
@@ -65,60 +75,64 @@ def _instances(month: Month) -> pl.DataFrame:
     )
 
 
-def _coverage(month: Month) -> pl.DataFrame:
+def _coverage(month: Month, types: tuple[str, ...]) -> pl.DataFrame:
     """A row for each type of interval, also on the days with none."""
     by = [*_bridge_day(month), "type"]
-    covered = (
-        month.pieces(month.once(_intervals))
-        .group_by(by)
-        .agg(coverage=pl.col("seconds").sum() / DAY)
+    covered = pl.concat(
+        month.pieces(each).group_by(by).agg(coverage=pl.col("seconds").sum() / DAY)
+        for each in _intervals(month, types)
     )
-    return as_text(
-        _instances(month)
-        .join(pl.DataFrame({"type": _MEASURED}, {"type": LABEL}), how="cross")
+    return (
+        month.once(_instances)
+        .join(pl.DataFrame({"type": types}, {"type": LABEL}), how="cross")
         .join(covered, on=by, how="left")
         .with_columns(pl.col("coverage").fill_null(0))
     )
 
 
-def _with_coverage(month: Month, figures: pl.DataFrame, types: tuple[str, ...]) -> pl.DataFrame:
-    coverage = month.once(_coverage).filter(pl.col("type").is_in(types))
+def _with_coverage(month: Month, figures: pl.DataFrame, coverage: pl.DataFrame) -> pl.DataFrame:
     on = [name for name in coverage.columns if name in figures.columns]
     # An instance that did not report is what a listing by instance is there to show.
-    return coverage.join(
-        as_text(figures), on=on, how="left" if month.query[BY_INSTANCE] else "inner"
-    )
+    return coverage.join(figures, on=on, how="left" if month.query[BY_INSTANCE] else "inner")
 
 
-def _requests(month: Month) -> Requests:
-    return Requests(
-        month, reporters(month.query), month.pieces(month.once(_intervals).filter(type=REQUESTS))
-    )
+def _request_pieces(month: Month) -> pl.DataFrame:
+    (intervals,) = _intervals(month, (REQUESTS,))
+    return month.pieces(intervals)
+
+
+def _request_coverage(month: Month) -> pl.DataFrame:
+    return month.once(_coverage, (REQUESTS,))
 
 
 def _by_transport(month: Month) -> pl.DataFrame:
-    requests = _requests(month).of("transport", _bridge_day(month))
-    users = requests.with_columns(users=pl.col("reqs") / REQUESTS_PER_USER).drop("reqs")
-    return _with_coverage(month, users, (REQUESTS,))
+    requests = Requests(month, reporters(month.query), _request_pieces(month))
+    users = requests.of("transport", _bridge_day(month)).rename({"reqs": "users"})
+    users = users.with_columns(pl.col("users") / REQUESTS_PER_USER)
+    return _with_coverage(month, users, _request_coverage(month))
 
 
-def _combined(month: Month) -> pl.DataFrame:
-    requests = _requests(month).bounds(_bridge_day(month))
-    users = requests.with_columns(pl.col("low", "high") / REQUESTS_PER_USER)
-    return _with_coverage(month, users, (REQUESTS,))
+def _combined(month: Month, step: int = 31) -> Iterator[pl.DataFrame]:
+    """`step` days at a time."""
+    pieces, coverage = _request_pieces(month), _request_coverage(month)
+    for begin in range(month.days.begin, month.days.end, step * DAY):
+        days = Days(begin, begin + step * DAY)
+        requests = Requests(month, reporters(month.query), within(pieces, days))
+        users = requests.bounds(_bridge_day(month))
+        users = users.with_columns(pl.col("low", "high") / REQUESTS_PER_USER)
+        yield _with_coverage(month, users, within(coverage, days))
 
 
 def _bandwidth(month: Month) -> pl.DataFrame:
-    is_wanted = pl.col("type").is_in(HISTORIES) & (pl.col("end") > month.days.begin)
-    figures = (
-        reports.history_bytes(
-            month, reporters(month.query), month.once(_intervals).filter(is_wanted)
-        )
+    who, is_wanted = reporters(month.query), pl.col("end") > month.days.begin
+    figures = pl.concat(
+        reports.history_bytes(month, who, each.filter(is_wanted))
         .group_by(*_bridge_day(month), "type")
         .agg(pl.col("bytes").sort().sum())  # too large for rounding to hide the order of adding
+        for each in _intervals(month, HISTORIES)
     )
-    return _with_coverage(month, figures, HISTORIES).with_columns(
-        pl.col("type").str.strip_suffix("-history")
+    return _with_coverage(month, figures, _coverage(month, HISTORIES)).with_columns(
+        pl.col("type").cast(pl.String).str.strip_suffix("-history")
     )
 
 
@@ -128,13 +142,17 @@ def _view(name: str, compute: Callable[[Month], pl.DataFrame]) -> View:
         (DESCRIPTORS,),
         compute,
         (BRIDGES, BY_INSTANCE),
+        is_large=lambda query: selection(query) == bridges.ALL,
         check=lambda query, days: require_bridges(query.catalog, days, selection(query)),
     )
 
 
-COVERAGE = _view("coverage", lambda month: month.once(_coverage).filter(type=REQUESTS))
+COVERAGE = _view("coverage", _request_coverage)
 BY_TRANSPORT = _view("bridge_transport", _by_transport)
-COMBINED = _view("bridge_combined", _combined)
+COMBINED = replace(
+    _view("bridge_combined", lambda month: pl.concat(_combined(month))),
+    portions=partial(_combined, step=2),
+)
 BANDWIDTH = _view("bandwidth", _bandwidth)
 
 
