@@ -1,5 +1,6 @@
 """How series are asked for: interfaces, places, what is kept, and what is refused."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -157,6 +158,19 @@ def test_a_partition_built_for_fewer_bridges_is_refused(cli, data):
         assert f"bridge-extra-infos-2022-12 was built with --bridges {SNOWFLAKE_01}" in refusal
         cli("series", USERS, "--data", place, "--bridges", SNOWFLAKE_01)
         cli("series", USERS, "--data", place, "--months", "2022-10")
+
+
+def test_a_bridge_is_found_by_either_fingerprint_or_its_nickname(cli):
+    real = "AB" * 20
+    hashed = hashlib.sha1(bytes.fromhex(real)).hexdigest().upper()
+    build(loose("in", report(1, by="Mine", of=hashed, ru=10), report(1, ru=50)), bridges=real)
+    for word in (real, hashed.lower(), "mine"):
+        result = cli("series", USERS, "--bridges", word)
+        assert columns(result, "fingerprint", "users") == [(hashed, "1.00")]
+    refusal = cli("series", USERS, "--bridges", "flakey1", status=1).stderr
+    assert "built with other bridges" in refusal
+    cli("build", "in", "--replace", "--bridges", "all")
+    assert columns(cli("series", USERS, "--bridges", "flakey1"), "users") == [("5.00",)]
 
 
 def test_a_removed_database_is_named_and_not_rebuilt(cli, data):

@@ -106,10 +106,15 @@ def by_preference(query: Query, views: Sequence[View], days: Days) -> Iterator[p
     months = [month for month in days.months if usable[month]] or days.months[:1]
     if not views[0].is_large(query):
         return map(as_text, in_order(work, months))
-    if not (portions := views[0].portions):
-        return map(as_text, map(work, months))
-    found = (rows for month in months for rows in portions(Month(query, Days.of_month(month))))
+    if portions := views[0].portions:
+        found = (rows for month in months for rows in portions(Month(query, Days.of_month(month))))
+    else:
+        found = (rows for month in months for rows in _by_week(work(month)))
     return (as_text(within(rows, days)) for rows in found)
+
+
+def _by_week(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    return (rows.filter((pl.col("date").dt.day() - 1) // 7 == week) for week in range(5))
 
 
 def _usable(query: Query, views: Sequence[View], days: Days) -> list[View]:

@@ -48,7 +48,12 @@ def read(path: Path, sql: str, schema: Schema) -> pl.DataFrame:
     ) as rows:
         found = pl.DataFrame(rows)
     known = {name: kind for name, kind in schema.items() if kind != pl.Unknown}
-    return found.cast(pl.Schema(known)) if len(found) else pl.DataFrame(schema=schema)
+    return detached(found.cast(pl.Schema(known))) if len(found) else pl.DataFrame(schema=schema)
+
+
+def detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """A copy. Any column that came from the driver keeps all of its oversized buffers alive."""
+    return frame[pl.int_range(len(frame), dtype=pl.UInt32, eager=True)]
 
 
 def batches(path: Path, sql: str, types: Mapping[str, str]) -> Iterator[pl.DataFrame]:

@@ -63,7 +63,7 @@ class Reporters:
         return ~pl.col("date").cast(pl.Int32).is_in(list(filter(is_settled, days)))
 
 
-@lru_cache(maxsize=6)  # neighbouring months ask the same databases
+@lru_cache(maxsize=4)  # neighbouring months ask the same databases
 def _all(path: Path, _stamp: str | None, nickname: str) -> pl.DataFrame:
     sql = f"SELECT id, fingerprint, {nickname} FROM descriptors"
     types = {"descriptor": "INTEGER", "fingerprint": "BLOB", "nickname": "TEXT"}
@@ -77,7 +77,9 @@ def _labelled(rows: pl.DataFrame) -> pl.DataFrame:
         pl.col("fingerprint").bin.encode("hex").str.to_uppercase().cast(LABEL),
         pl.col("nickname").cast(LABEL),
     )
-    return rows.select("descriptor").hstack(labels[starts.to_series().cum_sum() - 1])
+    return frames.detached(rows.select("descriptor")).hstack(
+        labels[starts.to_series().cum_sum() - 1]
+    )
 
 
 @lru_cache(maxsize=256)

@@ -32,10 +32,10 @@ _COPIES: Schema = {
 
 
 def intervals(month: Month, who: Reporters, types: tuple[str, ...], days: Days) -> pl.DataFrame:
-    """Those that touch the days, each once."""
+    """Those that touch the days, each once. What is read is kept for the month's other views."""
     read = month.once(_already_read, who, types)
     if not (wider := [each for each in read if each & days == days]):
-        read[days], wider = _read(month, who, types, days), [days]
+        read[days], wider = read_intervals(month, who, types, days), [days]
     return read[wider[0]].filter(pl.col("end") > days.begin, pl.col("begin") < days.end)
 
 
@@ -43,7 +43,9 @@ def _already_read(_month: Month, *_what: object) -> dict[Days, pl.DataFrame]:
     return {}
 
 
-def _read(month: Month, who: Reporters, types: tuple[str, ...], days: Days) -> pl.DataFrame:
+def read_intervals(
+    month: Month, who: Reporters, types: tuple[str, ...], days: Days
+) -> pl.DataFrame:
     found = (
         _copies(each, who, types, days).with_columns(database=pl.lit(index, pl.Int32))
         for index, each in enumerate(month.databases(who.source))
@@ -71,6 +73,7 @@ def _copies(database: Database, who: Reporters, types: tuple[str, ...], days: Da
             (pl.col("precedence") * (1 << 32) + time_in("descriptor")).alias("rank"),
             *("type", *INSTANCE),
         )
+        .filter(pl.col("end") > days.begin)
     )
 
 

@@ -36,7 +36,7 @@ KINDS = (
 
 _TITLE_LINES = 30
 _IGNORED = {"", "downturns", "upturns"}  # rows' numbers, and what older downloads also had
-_LINE = re.compile(r"[^\n]*\n")
+_LINE = re.compile(r"^.*\n", re.M)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import date
 
-from netstrata.pipeline.analysis.series.catalog import Catalog, Holding
+from netstrata.pipeline.analysis.series.catalog import Catalog, Database, Holding
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
@@ -13,6 +13,8 @@ from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES
 from netstrata.pipeline.sources.tor.estimates.reporters import Reporters
 
 DESCRIPTORS, STATUSES = "bridge-extra-infos", "bridge-statuses"
+
+_NICKNAME = "name:"  # starts such a term of a selection
 
 # By selection of bridges, the number of instances from each date on.
 StatedInstances = Mapping[str, Mapping[date, int]]
@@ -30,28 +32,35 @@ def narrower(catalog: Catalog, days: Days, wanted: str) -> list[Holding]:
     """The partitions of those days that were built without some of those bridges."""
     return [
         holding
-        for holding in catalog.holdings(DESCRIPTORS, days)
-        if not bridges.covers(_built(holding), wanted)
+        for database in catalog.of(DESCRIPTORS, days)
+        for holding in database.holdings
+        if holding.days & days
+        and not all(_has(database, holding, term) for term in wanted.split(","))
     ]
+
+
+def _has(database: Database, holding: Holding, term: str) -> bool:
+    """A bridge that was chosen by its fingerprint may be asked for by its nickname."""
+    if bridges.covers(_built(holding), term):
+        return True
+    is_nickname = term.startswith(_NICKNAME) and database.stamp is not None
+    return is_nickname and not Reporters(DESCRIPTORS, term).descriptors(database).is_empty()
 
 
 def require_bridges(catalog: Catalog, days: Days, wanted: str) -> None:
     for holding in narrower(catalog, days, wanted):
-        built, needed = (_spoken(each) for each in (_built(holding), wanted))
+        built = _built(holding)
+        # A selection holds hashes of what was typed, which would tell a reader nothing.
+        had = "other bridges" if ":" in built else f"--bridges {bridges.describe(built)}"
+        needed = "those that you chose" if ":" in wanted else bridges.describe(wanted)
         raise NetstrataError(
-            f"{holding.name} was built with {built}, and this needs {needed}. Ask for other days "
-            "or bridges, or build it again from all of its inputs with --replace --bridges all."
+            f"{holding.name} was built with {had}, and this needs {needed}. Ask for other days or "
+            "bridges, or build it again from all of its inputs with --replace --bridges all."
         )
 
 
 def _built(holding: Holding) -> str:
     return ",".join(sorted({build.get("bridges", bridges.ALL) for build in holding.builds}))
-
-
-def _spoken(chosen: str) -> str:
-    """A selection holds hashes of what was typed, which would tell a reader nothing."""
-    is_plain = ":" not in chosen
-    return f"--bridges {bridges.describe(chosen)}" if is_plain else "some chosen bridges"
 
 
 def stated_instances(query: Query) -> StatedInstances:
@@ -65,7 +74,7 @@ def stated_instances(query: Query) -> StatedInstances:
                 "of instances from each date on, as in: 4 from 2022-04-11, 12 from 2022-10-04"
             ) from None
         chosen = BRIDGES.spell(name, query.sections["bridge_groups"])
-        if chosen == bridges.ALL or "name:" in chosen:
+        if chosen == bridges.ALL or _NICKNAME in chosen:
             raise UsageError(f"[bridge_instances] takes a fingerprint or a group, and not {name}.")
         stated[chosen] = changes
     return stated

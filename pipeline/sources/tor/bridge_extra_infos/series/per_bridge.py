@@ -40,10 +40,10 @@ def _bridge_day(month: Month) -> list[str]:
 
 
 def _intervals(month: Month, types: tuple[str, ...]) -> Iterator[pl.DataFrame]:
-    """Those of all bridges come a type at a time, for the sake of memory."""
+    """Those of all bridges come a type at a time and are not kept, for the sake of memory."""
     who, days = reporters(month.query), month.days.widened(MEMORY, LONGEST_SILENCE + DAY)
     if who.selection == bridges.ALL:
-        return (reports.intervals(month, who, (each,), days) for each in types)
+        return (reports.read_intervals(month, who, (each,), days) for each in types)
     return iter([reports.intervals(month, who, _TYPES, days).filter(pl.col("type").is_in(types))])
 
 
@@ -151,7 +151,7 @@ COVERAGE = _view("coverage", _request_coverage)
 BY_TRANSPORT = _view("bridge_transport", _by_transport)
 COMBINED = replace(
     _view("bridge_combined", lambda month: pl.concat(_combined(month))),
-    portions=partial(_combined, step=2),
+    portions=partial(_combined, step=1),
 )
 BANDWIDTH = _view("bandwidth", _bandwidth)
 
