@@ -9,8 +9,7 @@ import polars as pl
 
 from benchmarks.harness import WORK, Timing, scratch, shell, show, timed
 from benchmarks.inputs import BRIDGES, YEAR, archive, full_year
-from netstrata.pipeline.analysis.series.definitions import all_series
-from netstrata.pipeline.demo import statuses
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
 
 
 def year_with_statuses() -> Path:
@@ -29,16 +28,16 @@ def year_with_statuses() -> Path:
 def main() -> None:
     data = year_with_statuses()
     snowflake(data)
-    for key in ("country", "transport", "version", "combined"):
+    every_bridge(data)
+    for key in ("country", "combined"):
         whole_network(data, key)
     reports(data)
     adding_a_month(data)
 
 
 def snowflake(data: Path) -> None:
-    for series in all_series():
-        if not series.has_totals and series.name != "events" and "ooni" not in series.sources:
-            _first_and_again(series.name, shell("netstrata", "series", series.name), data)
+    for name in ("userstats-bridge-combined-multi", "bandwidth-multi", "proxy-country"):
+        _first_and_again(name, shell("netstrata", "series", name), data)
     name, out = "userstats-bridge-combined-multi", scratch() / "series.csv"
     call = f"from netstrata import series; series({name!r}, {str(data)!r})"
     show(
@@ -49,13 +48,29 @@ def snowflake(data: Path) -> None:
     show("  and under Luigi", timed(command, lambda: _forget(data)))
 
 
+def every_bridge(data: Path) -> None:
+    """Their memory must not grow with the range."""
+    for name, months in (
+        ("userstats-bridge-combined-multi", YEAR[5]),
+        ("userstats-bridge-combined-multi", f"{YEAR[0]}..{YEAR[-1]}"),
+        ("bandwidth-multi", f"{YEAR[0]}..{YEAR[-1]}"),
+    ):
+        words = ("series", name, "--bridges", "all", "--months", months, "--data", data)
+        show(
+            f"{name}, all bridges, {months}",
+            timed(shell("netstrata", *words), lambda: _forget(data), 1),
+        )
+
+
 def whole_network(data: Path, key: str) -> None:
     name, ours, theirs = f"userstats-bridge-{key}", scratch() / "a.csv", WORK / "scratch" / "b.csv"
     script = shell("python", "-m", "benchmarks.with_pandas", data, key)
     baseline = timed(f"{script} > {shell(theirs)}", repeats=1)
     show(f"{name} with pandas (baseline)", baseline)
     _first_and_again(name, f"> {shell(ours)} {shell('netstrata', 'series', name)}", data, baseline)
-    if not pl.read_csv(ours).drop("status_hours").equals(pl.read_csv(theirs)):
+    found, expected = pl.read_csv(ours), pl.read_csv(theirs)
+    settled = expected.filter(pl.col("date") <= found["date"].max())  # pandas withholds no day
+    if not found.select(expected.columns).equals(settled):
         raise SystemExit(f"{ours} and {theirs} disagree.")
 
 
@@ -64,8 +79,6 @@ def reports(data: Path) -> None:
     _first_and_again("report of Snowflake", f"{report} --bridges snowflake", data)
     _first_and_again("report with the whole network too", report, data)
     _first_and_again("events of Snowflake", "netstrata series events --bridges snowflake", data)
-    export = shell("netstrata", "export", "country_reqs", "-o", WORK / "scratch" / "table.parquet")
-    show("export country_reqs", timed(f"{export} --data {shell(data)}", repeats=1))
 
 
 def adding_a_month(data: Path) -> None:

@@ -1,14 +1,17 @@
 """The whole-network series as a straightforward pandas script: the baseline, and a second opinion.
 
 python -m benchmarks.with_pandas DATA country|transport|version|combined
+python -m benchmarks.with_pandas DOWNLOAD.csv ranges
 """
 
 import sqlite3
 import sys
 from contextlib import closing
+from math import lgamma
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 DAY = 86_400
@@ -57,7 +60,7 @@ def fractions(data: Path, requests: Any) -> Any:
     uptime = read(data, "bridge-statuses", "SELECT unixepoch(date) / 86400 day, hours FROM uptime")
     seconds_up = uptime.hours.map(int.bit_count).groupby(uptime.day).sum() * 3600
     frac = (sums.hRH * sums.h + sums.b * sums.nRH) / (sums.b * seconds_up)
-    return frac[frac.between(0.1, 1.1)].rename("frac")
+    return frac[frac.between(0.1, 1.2)].rename("frac")
 
 
 def shares(data: Path, requests: Any, key: str, by: list[str]) -> Any:
@@ -91,5 +94,39 @@ def series(data: Path, key: str) -> Any:
     return result.sort_values(["date", *keys])[["date", *keys, *figures, "frac"]]
 
 
+def poisson_bounds(mean: int) -> tuple[int, int]:
+    reach = int(10 * mean**0.5) + 20
+    counts = np.arange(max(0, mean - reach), mean + reach)
+    log_factorials = lgamma(counts[0] + 1) + np.r_[0, np.log(counts[1:]).cumsum()]
+    cumulative = np.exp(counts * np.log(mean) - mean - log_factorials).cumsum()
+    low, high = counts[np.searchsorted(cumulative / cumulative[-1], [0.0001, 0.9999])]
+    return low, high
+
+
+def ranges(download: Path) -> Any:
+    """Relay users with `lower` and `upper`, from a download that lacks them."""
+    users = pd.read_csv(download, parse_dates=["date"], keep_default_na=False)
+    users = users[["date", "country", "users"]]
+    known = users[~users.country.isin(["", "??"])]
+    last = known[known.date == known.date.max()]
+    panel = last.sort_values(["users", "country"], ascending=[False, True]).country.head(50)
+    earlier = known[known.users > 0].rename(columns={"users": "before"})
+    rows = known.merge(earlier.assign(date=earlier.date + pd.Timedelta(days=7)))
+    ratios = rows[rows.country.isin(panel)].eval("ratio = users / before")
+    daily = ratios.groupby("date").ratio
+    spread = daily.transform("quantile", 0.75) - daily.transform("quantile", 0.25)
+    usual = ratios[(ratios.ratio - daily.transform("median")).abs() < 4 * spread].groupby("date")
+    trend = pd.DataFrame({"mu": usual.ratio.mean(), "sigma": usual.ratio.std(ddof=0)})
+    rows = rows.join(trend[(usual.size() >= 8) & (trend.sigma > 0)], on="date", how="inner")
+    means = rows.before.unique()
+    rows = rows.join(pd.DataFrame(map(poisson_bounds, means), means, ["low", "high"]), on="before")
+    margin = 3.719016485455709 * rows.sigma
+    rows["lower"] = ((rows.mu - margin) * rows.low).clip(lower=0).astype(int).astype("Int64")
+    rows["upper"] = ((rows.mu + margin) * rows.high).astype(int).astype("Int64")
+    bounds = rows[["date", "country", "lower", "upper"]]
+    return users.merge(bounds, how="left").sort_values(["date", "country"])
+
+
 if __name__ == "__main__":
-    series(Path(sys.argv[1]), sys.argv[2]).to_csv(sys.stdout, index=False)
+    place, what = Path(sys.argv[1]), sys.argv[2]
+    (ranges(place) if what == "ranges" else series(place, what)).to_csv(sys.stdout, index=False)

@@ -10,12 +10,8 @@ from click.testing import CliRunner
 import netstrata
 from netstrata.pipeline.analysis.series.definitions import all_series
 from netstrata.pipeline.analysis.series.filters import all_filters
-from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
 from netstrata.tasks.cli import main
-from tests.helpers.figures import at, build, entry, report, status, table
-from tests.helpers.metrics import download, rows_of
-from tests.helpers.probes import measurement
-from tests.helpers.samples import loose, window
+from tests.helpers.figures import build_every_source, table
 
 # For each filter, a value that some series have rows of, and one that none has.
 VALUES = {
@@ -30,20 +26,8 @@ NAMES = [each.name for each in all_series()]
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    def daily(day):
-        return report(day, ir=100, na=50, dirreq_write_history=f"{at(day + 1)} (86400 s) 9")
-
-    counts = (f"https.snowflake.{code}.fail.none 20" for code in ("ir", "na"))
-    bridgedb = f"bridgedb-metrics-end {at(10)} (86400 s)\nbridgedb-metrics-version 2\n"
     with contextlib.chdir(tmp_path_factory.mktemp("filters")):
-        return build(
-            loose("descriptors", *map(daily, range(9, 13))),
-            loose("statuses", *(status(at(10, hour), entry(SNOWFLAKE_01)) for hour in range(25))),
-            loose("windows", window(snowflake_ips="IR=8,NA=8", client_http_ips="IR=8,NA=8")),
-            loose("probes", measurement("2022-10-10 12:00:00")),
-            loose("bridgedb", bridgedb, *(f"bridgedb-metric-count {each}\n" for each in counts)),
-            download("relay-country", *rows_of("relay-country", "2022-10-09", "2022-10-10")),
-        ).absolute()
+        return build_every_source(range(9, 13)).absolute()
 
 
 @pytest.mark.parametrize("series", all_series(), ids=NAMES)
@@ -70,10 +54,12 @@ def test_a_filter_narrows_a_series_or_is_refused(data, series):
         if not applies:
             assert (present[0], absent[0]) == (2, 2)
             continue
-        assert not absent[1]
+        assert all(row.get("event") not in (None, "drop", "rise") for row in absent[1])
         assert absent[0] == 1 or series.may_be_empty
         value, column = VALUES[wanted.name][0].lower(), wanted.column
-        if everything and column in everything[0]:
+        if series.name == "events":  # whose rows here only say what was not judged
+            assert present[0] == 0
+        elif everything and column in everything[0]:
             assert present[1] == [row for row in everything if row[column].lower() == value]
         elif everything:
             assert present[1]

@@ -11,7 +11,9 @@ from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.partitions.plan import plan
 from netstrata.pipeline.sources import registry
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
-from tests.helpers.samples import descriptor
+from tests.helpers.metrics import download, rows_of
+from tests.helpers.probes import measurement
+from tests.helpers.samples import descriptor, loose, window
 from tests.helpers.support import finish
 
 AUTHORITY = "BA" * 20
@@ -62,6 +64,26 @@ def build(*inputs, data="data", bridges="all"):
     for partition, share in plan(map(str, inputs), Path(data)).shares.items():
         finish("BuildDatabase", partition, *share.paths, data=data, bridges=bridges)
     return Path(data)
+
+
+def build_every_source(days):
+    """Enough for Tor's series to have rows of 2022-10-10, and a bridge that reports on the days."""
+    reports = (
+        report(day, 12, ir=100, na=50, dirreq_write_history=f"{at(day, 12)} (86400 s) 9")
+        for day in days
+    )
+    bridgedb = f"bridgedb-metrics-end {at(10)} (86400 s)\nbridgedb-metrics-version 2\n"
+    counts = (
+        f"bridgedb-metric-count https.snowflake.{code}.fail.none 20\n" for code in ("ir", "na")
+    )
+    return build(
+        loose("descriptors", *reports),
+        loose("statuses", *(status(at(10, hour), entry(SNOWFLAKE_01)) for hour in range(25))),
+        loose("windows", window(snowflake_ips="IR=8,NA=8", client_http_ips="IR=8,NA=8")),
+        loose("probes", measurement("2022-10-10 12:00:00")),
+        loose("bridgedb", bridgedb, *counts),
+        download("relay-country", *rows_of("relay-country", "2022-10-09", "2022-10-10")),
+    )
 
 
 def merged(source, data="data", name="merged.sqlite3"):

@@ -1,6 +1,7 @@
 """One series from several views: each day's rows come from the first view that has any."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import polars as pl
 
@@ -111,6 +112,18 @@ def by_preference(query: Query, views: Sequence[View], days: Days) -> Iterator[p
     else:
         found = (rows for month in months for rows in _by_week(work(month)))
     return (as_text(within(rows, days)) for rows in found)
+
+
+def prepare(query: Query, views: Sequence[View], days: Days) -> None:
+    """Work out and keep views that will soon be asked for one by one, reading each month once."""
+
+    def work(month: str) -> None:
+        with suppress(NetstrataError):  # whoever asks for the view is told
+            if len(_usable(query, views, Days.of_month(month) & days)) == len(views):
+                as_computed(query, views, month, days)
+
+    if query.catalog.cache:
+        list(in_order(work, days.months))
 
 
 def _by_week(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
