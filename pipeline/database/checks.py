@@ -92,9 +92,13 @@ def _exact_terms(connection: sqlite3.Connection, table: Table, key: list[str]) -
     if 2 * len(table.columns) + len(key) > sqlite.COLUMN_LIMIT:
         return [table.content("a")]
     types = sqlite.strict_types(connection, table.name)
-    terms = []
+    query = "SELECT sql LIKE '%collate%' FROM sqlite_schema WHERE name = ?"
+    has_collation, terms = sqlite.value(connection, query, table.name), []
     for column, name in zip(table.columns, map(quoted, table.columns), strict=True):
-        terms += [f"+{name} COLLATE BINARY"] * (name not in key or types.get(column) != "INTEGER")
+        if has_collation:
+            terms.append(f"{name} COLLATE BINARY")
+        elif name not in key:  # a plain column keeps SQLite from sorting
+            terms.append(name)
         terms += [f"typeof({name})"] * (column not in types)
     return terms
 
