@@ -19,8 +19,8 @@ def make_and_report(
     from netstrata.tasks.graphs.transfers import UploadGraph
 
     started = time.monotonic()
-    cores = workers or (None if scheduler else settings.cores())
-    parameters = options.given(cores=cores, to=to or None, **given)
+    claim = None if scheduler else workers or settings.cores()
+    parameters = options.given(cores=workers, cores_claimed=claim, to=to or None, **given)
     task = UploadGraph(**parameters) if to else CompressGraph(**parameters)
     folder = task.folder
     if task.inputs:

@@ -46,7 +46,8 @@ class GraphOptions(GraphTask):
     ef = luigi.ChoiceParameter(choices=["", "new", "old"], default="")
     replace = luigi.BoolParameter(description="Take the place of a graph of other inputs")
     memory = luigi.Parameter(default="", significant=False, description="As in 8GB")
-    cores = luigi.IntParameter(default=0, significant=False, description="To use and to claim")
+    cores = luigi.IntParameter(default=0, significant=False, description="To use, if not all")
+    cores_claimed = luigi.IntParameter(default=0, significant=False, description="Of a luigid's")
 
     @property
     def job(self) -> Job:
@@ -87,10 +88,10 @@ class Step(FileTask, GraphOptions):
 
     def process_resources(self) -> dict[str, int]:
         # A luigid that was told of no cores would never start a task that claims several.
-        is_known = self.cores or luigi.interface.core().local_scheduler
-        wanted = (self.cores or settings.cores()) if self.uses_all_cores and is_known else 1
-        there_are = luigi.configuration.get_config().getint("resources", settings.CORES, wanted)
-        return {settings.CORES: min(wanted, there_are)}
+        is_alone = luigi.interface.core().local_scheduler
+        claim = self.cores_claimed or ((self.cores or settings.cores()) if is_alone else 1)
+        there_are = luigi.configuration.get_config().getint("resources", settings.CORES, claim)
+        return {settings.CORES: min(claim, there_are) if self.uses_all_cores else 1}
 
     def slow_imports(self) -> list[str]:
         return [_STEPS]

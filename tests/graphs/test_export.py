@@ -126,6 +126,7 @@ def test_object_types_narrow_it(example, compress, ask):
         == [("ori", "snp")] * 2 + [("rev", "rev")] * 3 + [("snp", "rev")] * 2
     )
     assert {"2013-05-07T04:20:41Z full", "refs/heads/master", ""} <= {label for *_, label in edges}
+    assert {SwhGraph(OURS).tag_name(node) for node in range(8)} == {None}
     compress(example)
     assert len(netstrata.Graph("g")) == 24
     assert "--replace" in compress(example, "--object-types", "rev", status=1).stderr

@@ -17,8 +17,9 @@ from netstrata.pipeline.graphs.inputs.input import inputs_at
 from netstrata.pipeline.graphs.inputs.layout import Choices
 from netstrata.pipeline.graphs.verify import verify
 from netstrata.pipeline.stores import open_store
+from netstrata.tasks import settings
 from netstrata.tasks.cli.engine import execute
-from netstrata.tasks.graphs.steps import Llp
+from netstrata.tasks.graphs.steps import Bfs, Llp
 from netstrata.tasks.graphs.transfers import LocalGraph
 from tests.helpers.support import program
 
@@ -83,10 +84,12 @@ def test_luigis_own_launcher_runs_it_on_several_workers(compress):
 
 
 def test_a_step_claims_the_cores_that_it_uses():
-    assert list(Llp(name="g", cores=1).process_resources().values()) == [1]
-    assert list(Llp(name="g").process_resources().values()) == [1]  # a luigid may know of no more
-    (claim,) = Llp(name="g", cores=10_000).process_resources().values()
-    assert claim == netstrata.tasks.settings.cores()
+    def claim(task):
+        return task.process_resources()[settings.CORES]
+
+    assert claim(Llp(name="g", cores_claimed=10_000)) == settings.cores()
+    assert claim(Bfs(name="g", cores_claimed=10_000)) == 1
+    assert claim(Llp(name="g", cores=8)) == 1  # a luigid may know of no more
 
 
 def test_nothing_shrinks_unasked(compress):
@@ -135,6 +138,11 @@ def test_a_graph_that_cannot_fit_is_refused_with_the_figure(compress):
         "needs about 500 MB of memory, and --memory allows 100 MB"
         in compress(EDGES, "--memory", "100MB", status=1).stderr
     )
+
+
+def test_tasks_load_without_the_extra():
+    check = "import sys, netstrata.tasks.catalogue; assert not {'numba', 'pyorc'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", check], check=True)
 
 
 def test_without_the_extra_it_says_how_to_get_it(compress, monkeypatch):

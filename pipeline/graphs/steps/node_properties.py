@@ -80,4 +80,6 @@ def node_properties(work: Work, source: Input) -> None:
                     lines = [base64.b64encode(text) + b"\n" for text in to_texts(values).as_bytes()]
                     starts[places] = np.cumsum([file.tell(), *map(len, lines)])[:-1]
                     file.writelines(lines)
+            if not file.tell():
+                file.write(b"\n")  # swh.graph cannot map an empty file
         starts.tofile(work.draft(f"graph.property.{name}.offset.bin"))

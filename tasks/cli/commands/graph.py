@@ -114,7 +114,7 @@ def predecessors(**arguments: Any) -> None:
     "--depth", type=click.IntRange(0), metavar="N", help="Follow at most N arcs in a row."
 )
 def reach(name: str, data: str, nodes: Sequence[str], exact: bool, **choices: Any) -> None:
-    """Print every node that arcs lead to from the NODEs, and its distance."""
+    """Print all that arcs lead to from the NODEs, with distances."""
     from netstrata.pipeline.graphs.texts import Texts
 
     distances = _open(name, data).reach(*nodes, **choices)
@@ -133,7 +133,7 @@ def edges(name: str, data: str, label: Sequence[str], labels: bool, exact: bool)
 @graph.command()
 @options.combined(_graph, _exact)
 def nodes(name: str, data: str, exact: bool) -> None:
-    """Print every node, in the order of their numbers in the files."""
+    """Print every node, in the order of the files."""
     _print_csv(["node"], _open(name, data).node_columns(), exact)
 
 
