@@ -57,7 +57,12 @@ def main() -> None:
         show("  netstrata build", timed(build, scratch), baseline)
         if _count(out) != theirs:
             raise SystemExit("The databases disagree on the number of measurements.")
-    show("  with --domain", timed(f"{build} --domain tor.example,site1.example", scratch), baseline)
+    some = ",".join(f"site{number}.example" for number in range(1, 11))
+    show(
+        "  with --domain, for one in a hundred",
+        timed(f"{build} --domain {some}", scratch),
+        baseline,
+    )
 
 
 def _count(folder: Path) -> int:

@@ -31,9 +31,12 @@ def measurements(
     """JSON lines. With 35 targets, one of `tor` has the 50 kB of a real one."""
     random, midnight = Random(f"{day} {country} {test} {seed}"), from_text(f"{day} 00:00:00")
     first = 64496 + len(_SHARES) * (COUNTRIES.index(country) if country in COUNTRIES else 0)
-    for _ in range(count):
-        time = to_text(midnight + random.randrange(DAY))
-        [network] = random.choices(range(len(_SHARES)), _SHARES)
+    report_size = 1 + count // 25 if test == "web_connectivity" else 1  # it goes through a list
+    for number in range(count):
+        if not number % report_size:
+            start = midnight + random.randrange(DAY - report_size)
+            [network] = random.choices(range(len(_SHARES)), _SHARES)
+            report_id = f"{test}_{country}_{base64.b32encode(random.randbytes(10)).decode()}"
 
         def fails(transport: str, is_spared: bool = network == len(_SHARES) - 1) -> bool:
             is_blocked = story.demand(country.lower(), transport, midnight + DAY) < 0.5
@@ -51,17 +54,17 @@ def measurements(
         fields = {
             "data_format_version": "0.2.0",
             "input": url,
-            "measurement_start_time": time,
+            "measurement_start_time": to_text(start + number % report_size),
             "probe_asn": f"AS{first + network}",
             "probe_cc": country,
             "probe_ip": "127.0.0.1",
-            "report_id": f"{test}_{country}_{base64.b32encode(random.randbytes(10)).decode()}",
+            "report_id": report_id,
             "software_name": "made-up",
             "software_version": "1.0",
             "test_keys": results,
             "test_name": test,
             "test_runtime": random.uniform(1, 200),
-            "test_start_time": time,
+            "test_start_time": to_text(start),
             "test_version": "0.4.0",
         }
         yield msgspec.json.encode(fields) + b"\n"
