@@ -130,7 +130,12 @@ def test_the_luigi_task_posts_to_the_configured_webhook(hook):
 
 def test_wrong_calls_and_a_damaged_journal_are_explained(cli, told):
     build(published("relay", during(20, 25, 0.1)))
-    for wrong in (["--webhook", "hooks.example/secret"], ["--today", "soon"], ["--name", "../up"]):
+    for wrong in (
+        ["--webhook", "hooks.example/secret"],
+        ["--today", "soon"],
+        ["--name", "../up"],
+        ["--test", "tor"],
+    ):
         assert "secret" not in cli("alerts", *wrong, status=2).output
     assert len(told(51)) == 1
     Path("data/alerts/all/alerts.jsonl").write_text("{")

@@ -9,11 +9,12 @@ from netstrata.pipeline.analysis.alerts.journal import Alert, Status
 from netstrata.pipeline.analysis.events import words
 from netstrata.pipeline.analysis.events.crowds import NEAR
 from netstrata.pipeline.analysis.events.listing import Findings, findings
-from netstrata.pipeline.analysis.events.series import remarks
+from netstrata.pipeline.analysis.events.series import EVENTS, remarks
 from netstrata.pipeline.analysis.events.signal import Reporter, offered
 from netstrata.pipeline.analysis.series import feeds
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.core.errors import UsageError
 from netstrata.pipeline.core.times import DAY
 from netstrata.pipeline.sources import registry
 
@@ -26,6 +27,7 @@ _LINE = ("signal", "bridges", "country", "transport", "event")
 
 
 def news(query: Query, journal: Sequence[Alert], today: date) -> list[Alert]:
+    check_filters(query)
     everything = feeds.days(Query(query.catalog), ())
     found = findings(query, everything)
     latest = list({alert.id: alert for alert in journal}.values())
@@ -36,6 +38,12 @@ def news(query: Query, journal: Sequence[Alert], today: date) -> list[Alert]:
     for alert in new:
         alert.id, alert.told, alert.text = alert.id or next(ids), today, mark + alert.text
     return new
+
+
+def check_filters(query: Query) -> None:
+    for name in query.filters.keys() - {each.name for each in EVENTS.filters}:
+        taken = ", ".join(f"--{each.name}" for each in EVENTS.filters)
+        raise UsageError(f"--{name} does not apply to alerts, whose filters are {taken}.")
 
 
 def caveats(query: Query) -> list[str]:

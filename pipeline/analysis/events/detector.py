@@ -21,7 +21,7 @@ _EVENT = {
 
 def detect(lines: pl.DataFrame, changes: Sequence[date] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The events in `lines`, and the `date` and `country` of each judged day of a line."""
-    rows, judged = [], [lines.select("date", "country").clear()]
+    rows, judged = list[dict[str, object]](), [lines.select("date", "country").clear()]
     for transport in lines["transport"].unique().sort():  # one at a time, to save memory
         of_transport = lines.select("date", *KEY, *_FIGURES).filter(transport=transport)
         days = departures(of_transport, changes)

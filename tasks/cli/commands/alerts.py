@@ -37,6 +37,10 @@ def alerts(webhook: str | None, as_json: bool, **parameters: Any) -> None:
     with _variable(tasks.WEBHOOK_VARIABLE, webhook):
         task = tasks.Alerts(**options.given(**parameters))
         query, journal, _ = task.query(), task.journal(), task.day()  # refuse a wrong call as one
+        if query.filters:
+            from netstrata.pipeline.analysis.alerts.news import check_filters
+
+            check_filters(query)
         if url := tasks.webhook():
             delivery.webhook_host(url)
         outcome = execute([task])
