@@ -5,7 +5,7 @@ Polars and NumPy are imported where the work starts: every command loads this mo
 
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -115,7 +115,7 @@ class ReverseDns(Source):
 
         add_scan(connection)
 
-    def is_outdated(self, report: InputReport) -> bool:
+    def is_outdated(self, report: InputReport, options: Mapping[str, str]) -> bool:
         """Release 0.1.0, which kept no books, found no name in massdns's JSON."""
         return not report.books and not report.records
 
