@@ -132,7 +132,10 @@ class Catalog:
         return f"{absence} {self.contents()} {self.remedy(source, month)}"
 
     def remedy(self, source: str, month: str) -> str:
-        return f"Build what is missing with `{self.build_command(source, month)}`."
+        command, fetch = self.build_command(source, month), f"--source {source} --months {month}"
+        can_fetch = registry.source_named(source).fetch_options and "--months" not in command
+        other_way = f" To fetch it, write {fetch} in place of the file." if can_fetch else ""
+        return f"Build what is missing with `{command}`.{other_way}"
 
     def build_command(self, source: str, month: str) -> str:
         folder = shlex.quote(str(self.data)) if self.data.is_dir() else "DIR"

@@ -37,18 +37,27 @@ def days(query: Query, views: Sequence[View]) -> Days:
         raise NetstrataError(
             f"There is no data for {query.days or 'any day'}. {catalog.contents()}"
         )
-    month = query.days.months[0] if query.days else "YYYY-MM"
-    others = "".join(
-        f" Or take the figures of {name}: `{catalog.build_command(name, month)}`."
-        for view in views[1:]
-        for name in view.sources
-    )
+    raise NetstrataError(_absence(query, views))
+
+
+def _absence(query: Query, views: Sequence[View]) -> str:
+    """Who uses only a stand-in is told how to get more of that."""
+    catalog, month = query.catalog, query.days.months[0] if query.days else "YYYY-MM"
+    stand_ins = [name for view in views[1:] for name in view.sources]
+    for name in stand_ins:
+        if catalog.of(name) and not any(map(catalog.of, views[0].sources)):
+            when = f" for {query.days}" if query.days else ""
+            absence = f"{catalog.data} has no such figures of {name}{when}."
+            return f"{absence} {catalog.contents()} {catalog.remedy(name, month)}"
     try:
         catalog.days(views[0].sources, query.days)
         reason = f"{' and '.join(views[0].sources)} have no day in common. {catalog.contents()}"
-    except NetstrataError as absence:
-        reason = str(absence)
-    raise NetstrataError(reason + others)
+    except NetstrataError as lack:
+        reason = str(lack)
+    return reason + "".join(
+        f" Or take the figures of {name}: `{catalog.build_command(name, month)}`."
+        for name in stand_ins
+    )
 
 
 def _reach(catalog: Catalog, view: View, asked: Days | None) -> Days | None:

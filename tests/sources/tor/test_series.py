@@ -118,6 +118,17 @@ def test_a_month_uses_the_next_archive_and_only_the_winning_copy(cli):
         ]
 
 
+def test_a_series_of_every_bridge_is_the_same_in_portions(cli):
+    mixed = {"ru": 900, "us": 100, "bridge_ip_transports": "snowflake=84,<OR>=24"}
+    build(
+        loose("in", *(report(day, 7, **mixed) for day in (1, 8, 30, 33)), report(2, by="b", ir=9))
+    )
+    for name in (COMBINED, USERS):
+        for words in ((), ("--by-instance",), ("--days", f"{date(7)}..{date(32)}")):
+            whole = cli("series", name, *words).stdout
+            assert cli("series", name, "--bridges", "all", *words).stdout == whole
+
+
 def test_the_brokers_coverage_is_a_union_and_its_counts_add_up(cli):
     second = window(snowflake_stats_end=f"{at(10, 18)} (86400 s)", snowflake_ips="NA=4")
     build(loose("in", window(), second))

@@ -1,5 +1,7 @@
 """What is not known is never shown as a figure, and no report counts twice."""
 
+import re
+
 import pytest
 
 import netstrata
@@ -7,6 +9,7 @@ from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
 from tests.helpers.figures import at, build, columns, date, entry, merged, report, status
 from tests.helpers.probes import measurement
 from tests.helpers.samples import archive, loose, window
+from tests.helpers.servers import write_index
 
 USERS, COUNTRY = "userstats-bridge-transport-multi", "userstats-bridge-country"
 
@@ -81,6 +84,24 @@ def test_months_of_a_source_with_daily_partitions_are_missing_too(cli):
     result = cli("series", "ooni-reports-by-country", "--months", "2022-09..2022-11", status=1)
     assert len(columns(result, "date")) == 1
     assert "ooni is not built for 2022-09, 2022-11" in result.stderr
+
+
+@pytest.mark.parametrize("fetches", [False, True])
+def test_the_remedy_for_a_missing_month_works(cli, web, monkeypatch, fetches):
+    build(loose("earlier", window(snowflake_stats_end="2022-09-10 12:00:00 (86400 s)")))
+    folder = "mirror/archive/snowflakes" if fetches else "."
+    archive(f"{folder}/snowflakes-2022-10.tar.xz", window())
+    asking = ("series", "proxy-type", "--months", "2022-09..2022-10")
+    advice = cli(*asking, status=1).stderr
+    command = re.search("`netstrata (.*?)`", advice)[1]
+    if fetches:
+        write_index("mirror")
+        monkeypatch.setenv("NETSTRATA_COLLECTOR", web("mirror").url)
+        command = re.sub(
+            r"\S+\.xz", re.search("write (.*) in place of the file", advice)[1], command
+        )
+    cli(*command.split())
+    cli(*asking)
 
 
 def restating(by, day, hours, requests=1000, written=5000):

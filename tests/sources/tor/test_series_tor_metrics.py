@@ -162,14 +162,17 @@ def test_it_stands_in_for_a_month_that_was_built_for_some_bridges(cli):
     assert "--bridges all" in cli("series", "userstats-bridge-version", status=1).stderr
 
 
-def test_a_month_or_a_kind_that_no_download_has_is_not_built(cli):
+def test_a_month_or_a_kind_that_no_download_has_is_not_built(cli, monkeypatch):
     build(download("bridge-country", "2022-01-05,ir,1,80", "2022-03-05,ir,1,80"))
     for data in ("data", merged("tor-metrics")):
         result = cli("series", COUNTRY, "--months", "2022-01..2022-04", "--data", data, status=1)
         assert len(columns(result, "date")) == 2
         assert "tor-metrics is not built for 2022-02, 2022-04" in result.stderr
     refusal = cli("series", "userstats-relay-country", "--months", "2022-01", status=1).stderr
-    assert "netstrata build --source tor-metrics --months 2022-01" in refusal
+    with running(MetricsServer()) as server:
+        monkeypatch.setenv("NETSTRATA_METRICS", server.url)
+        cli(*refusal.split("`")[1].split()[1:])
+    cli("series", "userstats-relay-country", "--months", "2022-01")
 
 
 def test_a_range_is_fetched_and_a_second_fetch_corrects_it(cli):

@@ -40,8 +40,6 @@ class BridgeDbMetrics(TorSource):
 
     def span(self, connection: sqlite3.Connection) -> Span | None:
         """A window counts for the day that it ends on, also where it ends at midnight."""
-        begin, end = connection.execute(
-            "SELECT datetime(min(end), 'start of day'),"
-            " datetime(max(end), 'start of day', '+1 day') FROM intervals"
-        ).fetchone()
-        return Span(begin, end) if begin else None
+        sql = "SELECT date(min(end)), date(max(end)) FROM intervals"
+        first, last = connection.execute(sql).fetchone()
+        return Span(f"{first} 00:00:00", f"{last} 23:59:59") if first else None

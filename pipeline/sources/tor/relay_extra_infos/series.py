@@ -7,6 +7,7 @@ import polars as pl
 
 from netstrata.pipeline.analysis.series.columns import Column
 from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.analysis.series.frames import LABEL, as_text
 from netstrata.pipeline.analysis.series.month import Month, View
 from netstrata.pipeline.analysis.series.months import within
 from netstrata.pipeline.analysis.series.notes import Notes
@@ -51,15 +52,14 @@ def _with_ranges(series: Series, query: Query, days: Days) -> Frames:
 
     On a date for which Tor Metrics' download has ranges, those stand.
     """
-    users = _users(series, query, days.widened(7 * DAY, 0))
-    expected = ranges.expected(_rounded(users), _panel(series, query))
-    is_published = pl.col("upper").is_not_null().any().over("date")
-    ours = {name: f"{name}_right" for name in ("lower", "upper")}
-    yield (
-        within(users, days)
-        .join(expected, on=["date", "country"], how="left")
-        .with_columns(pl.when(is_published).then(name).otherwise(ours[name]) for name in ours)
-        .drop(ours.values())
+    users = _users(series, query, days.widened(7 * DAY, 0)).cast({"country": LABEL})
+    rows = within(users, days)
+    open_dates = rows.group_by("date").agg(pl.col("upper").count()).filter(upper=0)["date"]
+    needed = pl.concat([open_dates, open_dates - ranges.WEEK]).implode()
+    compared = _rounded(users.filter(pl.col("date").is_in(needed)))
+    ours = ranges.expected(compared, _panel(series, query))
+    yield as_text(
+        rows.update(ours.filter(pl.col("date").is_in(open_dates.implode())), on=["date", "country"])
     )
 
 

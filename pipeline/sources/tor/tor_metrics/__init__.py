@@ -13,7 +13,7 @@ from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import DamagedError
 from netstrata.pipeline.core.manifest import InputReport, Span
 from netstrata.pipeline.core.progress import Progress
-from netstrata.pipeline.core.times import covering, following
+from netstrata.pipeline.core.times import covering
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.merge.units import MergeRules
 from netstrata.pipeline.database.sqlite import Rows
@@ -115,6 +115,4 @@ class TorMetrics(Source):
     def span(self, connection: sqlite3.Connection) -> Span | None:
         ends = (f"SELECT {end}(date) FROM {kind.table}" for kind in KINDS for end in ("min", "max"))
         dates = [date for sql in ends if (date := sqlite.value(connection, sql))]
-        return (
-            Span(f"{min(dates)} 00:00:00", f"{following(max(dates))} 00:00:00") if dates else None
-        )
+        return Span(f"{min(dates)} 00:00:00", f"{max(dates)} 23:59:59") if dates else None
