@@ -11,9 +11,11 @@ from pathlib import Path
 import msgspec
 
 from netstrata.pipeline.core import files
+from netstrata.pipeline.core.compression import decompressed
+from netstrata.pipeline.core.digests import checked_chunks
 from netstrata.pipeline.core.errors import DamagedError, damaged_input
 from netstrata.pipeline.core.manifest import Books, InputReport
-from netstrata.pipeline.core.progress import Progress, silent
+from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.partitions.containers import pieces
 from netstrata.pipeline.partitions.source import Input, Parsed, with_shares
@@ -28,6 +30,7 @@ from netstrata.pipeline.version import VERSION
 
 _EXAMPLES = 3
 _SMALL = 64 << 20
+_CACHED_BLOCK = 128 << 10  # it is still in the processor's cache when it is parsed
 
 
 def parse(
@@ -85,7 +88,8 @@ def _is_small(source: Input) -> bool:
 
 
 def _read_whole(day: str, domains: Sequence[str], source: Input) -> _Reading:
-    reading = _read_json(source, day, domains, silent)
+    blocks = decompressed(checked_chunks(source.path, source.file), _CACHED_BLOCK)
+    reading = _read_json(source, blocks, day, domains)
     try:
         reading.rows = list(reading.rows)
     except DamagedError as error:
@@ -98,11 +102,11 @@ def _read_whole(day: str, domains: Sequence[str], source: Input) -> _Reading:
 
 
 def _read_json(
-    source: Input, whole_day: str | None, domains: Sequence[str], progress: Progress
+    source: Input, blocks: Iterable[bytes], whole_day: str | None, domains: Sequence[str]
 ) -> _Reading:
     def rows() -> Iterator[Staged]:
         reader, upload = from_json.Reader(reading.secrets, domains), bucket.upload_of(source.path)
-        found = posts.posts(pieces(source.blocks(progress)), upload.latest if upload else None)
+        found = posts.posts(pieces(blocks), upload.latest if upload else None)
         for day, post in ((whole_day, p) for p in found) if whole_day else posts.dated(found):
             reading.tallies[day, None] += 1
             try:
@@ -132,7 +136,7 @@ class _Parser:
         if source.period:
             return _Reading(secrets=self._copy_day(self._split(source, progress)))
         if source.path != self.day.public:
-            return _read_json(source, self.day.day, self.domains, progress)
+            return _read_json(source, source.blocks(progress), self.day.day, self.domains)
         tallies = Tallies()
         found = from_stream.stream_rows(source.blocks(progress), self.day.day, tallies)
         return _Reading(found, tallies)
@@ -149,7 +153,7 @@ class _Parser:
         return path
 
     def _write_split(self, source: Input, draft: Path, progress: Progress) -> None:
-        reading = _read_json(source, None, self.domains, progress)
+        reading = _read_json(source, source.blocks(progress), None, self.domains)
         with sqlite.writing(draft) as split:
             stages.create(split)
             stages.fill(split, reading.rows, reading.tallies)
