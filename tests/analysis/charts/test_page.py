@@ -148,6 +148,14 @@ def test_one_day_and_a_distant_source_are_both_readable_and_what_lacks_is_named(
     assert "own time axis" in page.text(f"{USERS} .remarks")
 
 
+def test_a_change_at_the_source_is_marked_and_named(page):
+    ends = [f"2025-06-{day} 00:00:00 (86400 s)" for day in (26, 27, 28)]
+    build(loose("in", *(window(snowflake_stats_end=end) for end in ends)))
+    page.open(netstrata.report(chart="proxies-by-type,client-matches"))
+    assert "2025-06-26 The source changed." in page.text("#chart-proxies-by-type .remarks")
+    assert page.each(".mark", "at.closest('section').id") == ["chart-proxies-by-type"]
+
+
 def test_a_saved_chart_has_the_view_and_says_that_it_is_made_up(page, story, demo):
     page.open(story, "country=cn&from=2024-05-02&to=2024-05-06")
 
@@ -175,11 +183,16 @@ def test_on_a_phone_all_fits_and_a_finger_reads_and_scrolls_but_never_zooms(page
     page.stroke(f"{USERS} .plot", (0.3, 0.5), (0.5, 0.5), (0.8, 0.5), kind="touch")
     assert "2024-05-" in page.text(f"{USERS} .reading")
     assert page.fragment == ""
-    if page.driver.name == "chrome":  # Firefox's simulated finger scrolls no page at all
+
+    def scrolls(selector):
+        page.find(selector)
         [before] = page.each("html", "at.scrollTop")
-        page.stroke(f"{USERS} .plot", (0.5, 0.9), (0.5, 0.5), (0.5, 0.1), kind="touch")
-        assert page.each("html", "at.scrollTop")[0] > before + 100
-        assert page.fragment == ""
+        page.stroke(selector, (0.5, 0.9), (0.5, 0.5), (0.5, 0.1), kind="touch")
+        return page.each("html", "at.scrollTop")[0] > before + 50
+
+    # Firefox's simulated finger scrolls nothing, not even text.
+    assert scrolls(f"{USERS} .plot") == scrolls("#help") == (page.driver.name == "chrome")
+    assert page.fragment == ""
 
 
 def test_printing_keeps_every_event(page, story):

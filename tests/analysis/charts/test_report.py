@@ -242,6 +242,8 @@ def test_every_chart_obeys_every_filter_or_says_that_it_does_not_apply(demo, nam
             assert len(drawn.charts[0].rows) == len(whole.rows)
         elif value == "madeup1" and name != "coverage":
             assert drawn.charts[0].whose == "Of the bridge madeup1"
+        elif key in ("test", "domain") and name != "coverage":
+            assert not drawn.charts[0].rows.equals(whole.rows)
 
 
 @pytest.mark.parametrize(

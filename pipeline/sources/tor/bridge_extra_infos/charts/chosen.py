@@ -7,6 +7,7 @@ import polars as pl
 from netstrata.pipeline.analysis.charts.chart import Chart, with_zeros
 from netstrata.pipeline.analysis.charts.section import Report, Section
 from netstrata.pipeline.analysis.series.days import MEMORY, Days
+from netstrata.pipeline.analysis.series.feeds import prepare
 from netstrata.pipeline.analysis.series.frames import total
 from netstrata.pipeline.analysis.series.month import View
 from netstrata.pipeline.analysis.series.months import whole, within
@@ -14,6 +15,7 @@ from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.sources.tor import bridges
 from netstrata.pipeline.sources.tor.bridge_extra_infos.filters import BRIDGES, BY_INSTANCE
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series import per_bridge
+from netstrata.pipeline.sources.tor.bridge_extra_infos.series.activity import ACTIVITY
 from netstrata.pipeline.sources.tor.bridge_extra_infos.series.choice import (
     DESCRIPTORS,
     narrower,
@@ -32,6 +34,13 @@ _KNOWN = {
     bridges.SNOWFLAKE_01: "snowflake-01",
     bridges.SNOWFLAKE_02: "snowflake-02",
 }
+_VIEWS = [
+    per_bridge.BY_TRANSPORT,
+    per_bridge.COVERAGE,
+    per_bridge.COMBINED,
+    per_bridge.BANDWIDTH,
+    ACTIVITY,
+]
 _SCALED = "Partly covered days are scaled up to all instances."
 _TOLERABLE_LOSS = 0.1  # the share of users that a sum may lack and still be drawn
 _SNOWFLAKE, _CHOSEN = "Snowflake's bridges", "the chosen bridges"
@@ -50,6 +59,8 @@ def _add(report: Report, query: Query, days: Days) -> None:
 
     # Whether a sum lacks a bridge must not depend on where the range begins.
     around = query.catalog.days([DESCRIPTORS], days.widened(3 * MEMORY, 3 * MEMORY))
+    if not report.wanted:
+        prepare(query, _VIEWS, around)
 
     def read(view: View) -> pl.DataFrame:
         frame = per_bridge.with_stated(whole(query, [view], around)[0], query)

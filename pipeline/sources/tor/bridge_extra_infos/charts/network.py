@@ -8,7 +8,7 @@ from netstrata.pipeline.analysis.charts.chart import Chart, days_of
 from netstrata.pipeline.analysis.charts.section import Report, Section
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.definitions import series_named
-from netstrata.pipeline.analysis.series.feeds import OURS
+from netstrata.pipeline.analysis.series.feeds import OURS, prepare
 from netstrata.pipeline.analysis.series.months import whole
 from netstrata.pipeline.analysis.series.query import Query
 from netstrata.pipeline.core.errors import NetstrataError
@@ -23,6 +23,14 @@ from netstrata.pipeline.sources.tor.charting import (
     terms,
 )
 
+# The first reads the widest range, which the others then share.
+_VIEWS = [
+    activity.ACTIVITY,
+    network.FRACTION,
+    network.BY_COUNTRY,
+    network.BY_TRANSPORT,
+    network.COMBINED,
+]
 _NOTE = (
     "Estimated from the bridges that report. netstrata's own estimates are scaled up where "
     "statuses are missing."
@@ -72,6 +80,8 @@ def _section(
     def add(report: Report, query: Query, days: Days) -> None:
         query, found = query.where(BRIDGES, ALL), series_named(series)
         if rows is _by_country:  # once is enough
+            if not report.wanted:
+                prepare(query, _VIEWS, days)
             add_hours_covered(report, "statuses", network.FRACTION, query, days)
         if not report.wants(name):
             return None
