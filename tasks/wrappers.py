@@ -101,7 +101,10 @@ class Build(_Fetching, _Selecting):
 
     def plan(self) -> Plan:
         if sources := self.fetches:
-            return plan_fetch(self.asked(), sources, self.all_options())
+            found = plan_fetch(self.asked(), sources, self.all_options())
+            if self.replace:
+                found.check_whole()
+            return found
         found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
         if self.replace and not self.inputs:
             found.check_kept()

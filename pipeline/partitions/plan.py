@@ -15,7 +15,7 @@ from netstrata.pipeline.core.errors import (
     damaged_input,
     explained,
 )
-from netstrata.pipeline.core.times import is_asked, is_day, period_range, ranges_text
+from netstrata.pipeline.core.times import covering, is_asked, is_day, period_range, ranges_text
 from netstrata.pipeline.database import dump
 from netstrata.pipeline.partitions.partition import (
     DATABASE_SUFFIX,
@@ -111,6 +111,17 @@ class Plan:
         kept = {source: source.kept_periods(self.data) for source in registry.SOURCES}
         if not self.shares or any(p.period not in kept[p.source] for p in self.shares):
             raise UsageError("--replace needs the inputs to build from.")
+
+    def check_whole(self) -> None:
+        """A publisher may send only the range asked for, which must not replace more than that."""
+        asked = set(covering(self.periods or [], like="YYYY-MM-DD"))
+        for partition in self.shares:
+            if not asked.issuperset(covering([partition.period], like="YYYY-MM-DD")):
+                months = ranges_text(covering([partition.period], like="YYYY-MM"))
+                raise UsageError(
+                    f"--replace starts all of {partition} afresh, and the range has only part of "
+                    f"it. Give --months {months}, or leave out --replace."
+                )
 
     def check_named(self) -> None:
         """Say what --replace will leave alone, and refuse a call that names nothing to replace."""

@@ -4,7 +4,6 @@ import configparser
 import gc
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, cast
 
 import click
@@ -46,16 +45,15 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         module = f"{__name__}.commands.{name}"
-        if name not in self.list_commands(ctx) or not find_spec(module):
+        if name not in self.list_commands(ctx):
             return None
         return cast(click.Command, getattr(import_module(module), name))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, names in _JOBS.items():
             commands = filter(None, (self.get_command(ctx, name) for name in names))
-            if rows := [(f"{c.name:6}", c.get_short_help_str(88)) for c in commands]:
-                with formatter.section(job):
-                    formatter.write_dl(rows)
+            with formatter.section(job):
+                formatter.write_dl([(f"{c.name:7}", c.get_short_help_str(99)) for c in commands])
 
 
 @click.group(

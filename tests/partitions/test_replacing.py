@@ -3,6 +3,7 @@
 import stat
 from pathlib import Path
 
+from tests.helpers.metrics import serving_metrics
 from tests.helpers.samples import BROKER, archive, loose, window
 from tests.helpers.support import file_of, finish, outputs, query
 
@@ -81,3 +82,11 @@ def test_stage_files_are_for_their_owner_alone():
     finish("FactorIntervals", BROKER, log("log", "10-01"))
     assert len(outputs()) == 4
     assert {stat.S_IMODE(Path("data", name).stat().st_mode) for name in outputs()} == {0o600}
+
+
+def test_part_of_a_fetched_year_does_not_replace_all_of_it(cli):
+    with serving_metrics() as url:
+        fetch = ("build", "--source", "tor-metrics", "--metrics", url, "--months")
+        cli(*fetch, "2022-01..2022-03")
+        assert "--months 2022-01..2022-12" in cli(*fetch, "2022-02", "--replace", status=2).stderr
+        cli(*fetch, "2022-01..2022-12", "--replace")

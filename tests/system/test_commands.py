@@ -50,13 +50,13 @@ def test_help_loads_nothing_heavy():
     assert call(Path(sys.executable).name, "-c", script).stdout == "set()\n"
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in main.list_commands(None) if main.get_command(None, name)]
-)
+@pytest.mark.parametrize("name", main.list_commands(None))
 def test_every_command_and_option_is_documented(name):
     assert f"netstrata {name}" in (ROOT / "docs" / "commands.md").read_text()
     pages = [path.read_text() for path in ROOT.glob("docs/*.md")]
     about_it = "".join(page for page in pages if f"netstrata {name}" in page)
+    if "series.md#choosing-rows" in about_it and name not in ("build", "run", "pull"):
+        about_it += (ROOT / "docs" / "series.md").read_text()
     for option in main.get_command(None, name).get_params(click.Context(main))[:-1]:
         assert all(word in about_it for word in option.opts if word.startswith("--")), option
 
