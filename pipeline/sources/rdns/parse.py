@@ -59,11 +59,17 @@ def parse(
         stage.execute("BEGIN")
         filling = (options.get("max-gap", ""), packed(listed))
         stage.execute("INSERT INTO filling VALUES (?, ?)", filling)
-        spill = Spill(stage)
         for each, share in with_shares(inputs, progress):
             # Compressed Parquet is read from its end, so it is unpacked to a file first.
-            with damaged_input(each.path), files.drafting(target) as unpacked:
-                _take_in(each, _readings(each, columns, unpacked, share), spill, stage, parsed)
+            with (
+                damaged_input(each.path),
+                files.drafting(target, is_private=True) as unpacked,
+                files.drafting(target, is_private=True) as runs,
+                runs.open("w+b") as scratch,
+            ):
+                _take_in(
+                    each, _readings(each, columns, unpacked, share), Spill(scratch), stage, parsed
+                )
         stage.execute("COMMIT")
     return parsed
 
@@ -120,7 +126,7 @@ def _take_in(
     report.skipped = dict(sorted(skipped.items()))
     books.skipped = {why: count for why, count in report.skipped.items() if why not in REJECTED}
     books.rejected = sum(skipped[why] for why in REJECTED)
-    spill.settle(books)
+    spill.settle(stage, books)
     parsed.reports.append(report)
     parsed.examples += [f"{source.path}, {place}: {why}" for place, why in rejects[:_EXAMPLES]]
     stage.executemany(

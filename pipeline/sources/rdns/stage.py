@@ -1,13 +1,18 @@
-"""The file between parsing and factoring: runs of addresses, filed by bucket."""
+"""The file between parsing and factoring: ranges of addresses, filed by bucket."""
 
+import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from functools import reduce
+from typing import IO
 
 import polars as pl
 
 from netstrata.pipeline.core.manifest import Books
 from netstrata.pipeline.core.progress import Progress
+from netstrata.pipeline.core.threads import in_order
 from netstrata.pipeline.sources.rdns import ranges
 from netstrata.pipeline.sources.rdns.columns import distinct_and_places
 from netstrata.pipeline.sources.rdns.ranges import BUCKET_SIZE
@@ -24,10 +29,11 @@ def unpacked(content: bytes) -> pl.DataFrame:
 
 
 class Spill:
-    """Gathers runs, so that even shuffled input gives each bucket few and large pieces."""
+    """Gathers one input's runs, so that even shuffled input gives each bucket few large pieces."""
 
-    def __init__(self, stage: sqlite3.Connection) -> None:
-        self._stage = stage
+    def __init__(self, scratch: IO[bytes]) -> None:
+        self._scratch = scratch
+        self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)  # sizes and offsets
         self._held: list[pl.DataFrame] = []
 
     def add(self, runs: pl.DataFrame) -> None:
@@ -47,36 +53,40 @@ class Spill:
         )
         self._held.clear()
         pieces = runs.partition_by("bucket", as_dict=True, include_key=False)
-        rows = ((bucket, packed(piece)) for (bucket,), piece in pieces.items())
-        self._stage.executemany("INSERT INTO runs VALUES (?, ?)", rows)
+        for (bucket,), piece in pieces.items():
+            offset = self._scratch.tell()
+            self._pieces[bucket].append((self._scratch.write(packed(piece)), offset))
+        self._scratch.flush()
 
-    def settle(self, books: Books) -> None:
-        """Turn the runs of one input into flat ranges, and count what became of its names."""
+    def settle(self, stage: sqlite3.Connection, books: Books) -> None:
+        """Put the runs into the stage as flat ranges, and count what became of their names."""
         self.flush()
-        for (bucket,) in self._stage.execute("SELECT DISTINCT bucket FROM runs").fetchall():
-            flat, named, parts = ranges.RANGES.to_frame(), 0, 0
-            for runs in self._runs_in(bucket):
-                parts += 1
-                flat = ranges.first_by_name(pl.concat([flat, runs]))
-                named += ranges.size(runs)
-            books.stored += ranges.size(flat)
-            if repeats := named - ranges.size(flat):
-                books.repeats += repeats
-                again = self._runs_in(bucket) if parts > 1 else [runs]
-                books.conflicts += sum(ranges.disagreeing(each, flat) for each in again)
-            self._stage.execute("INSERT INTO ranges VALUES (?, ?)", (bucket, packed(flat)))
-        self._stage.execute("DELETE FROM runs")
+        with closing(in_order(self._settled, self._pieces)) as settled:
+            for bucket, (content, counts) in zip(self._pieces, settled, strict=True):
+                stage.execute("INSERT INTO ranges VALUES (?, ?)", (bucket, content))
+                books.stored += counts.stored
+                books.repeats += counts.repeats
+                books.conflicts += counts.conflicts
+
+    def _settled(self, bucket: int) -> tuple[bytes, Books]:
+        flat, named, parts = ranges.RANGES.to_frame(), 0, 0
+        for runs in self._runs_in(bucket):
+            flat = ranges.first_by_name(pl.concat([flat, runs]))
+            named, parts = named + ranges.size(runs), parts + 1
+        counts = Books(stored=ranges.size(flat), repeats=named - ranges.size(flat))
+        if counts.repeats:
+            again = self._runs_in(bucket) if parts > 1 else [runs]
+            counts.conflicts = sum(ranges.disagreeing(each, flat) for each in again)
+        return packed(flat), counts
 
     def _runs_in(self, bucket: int) -> Iterator[pl.DataFrame]:
         """In parts of bounded size, however often a scan repeats its addresses."""
         held, count = list[pl.DataFrame](), 0
-        for (content,) in self._stage.execute(
-            "SELECT content FROM runs WHERE bucket = ?", (bucket,)
-        ):
+        for size, offset in self._pieces[bucket]:
             if count >= RUNS_HELD:
                 yield _as_ranges(held)
                 held, count = [], 0
-            held.append(unpacked(content))
+            held.append(unpacked(os.pread(self._scratch.fileno(), size, offset)))
             count += len(held[-1])
         yield _as_ranges(held)
 

@@ -1,6 +1,3 @@
--- Those of the input that is being read.
-CREATE TABLE runs (bucket INTEGER NOT NULL, content BLOB NOT NULL);
-CREATE INDEX runs_by_bucket ON runs (bucket);
 -- Each input's flat ranges.
 CREATE TABLE ranges (bucket INTEGER NOT NULL, content BLOB NOT NULL);
 CREATE INDEX ranges_by_bucket ON ranges (bucket);

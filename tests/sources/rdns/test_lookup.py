@@ -160,7 +160,7 @@ def test_a_scan_without_ranges_has_only_misses(cli):
 
 
 def test_series_and_the_report_pass_over_scans(cli, scans):
-    assert "has no bridge-extra-infos" in cli("report", status=1).stderr
+    assert "nothing to draw" in cli("report", status=1).stderr
     cli("demo", "--data", ".")
     assert cli("series", "proxy-type").stdout.count("\n") > 10
     cli("report")
