@@ -1,11 +1,13 @@
 """What is not known is never shown as a figure, and no report counts twice."""
 
+import itertools
 import re
 
 import pytest
 
 import netstrata
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01
+from netstrata.pipeline.sources.tor.extra_infos.ids import instance_hash
 from tests.helpers.figures import at, build, columns, date, entry, merged, report, status
 from tests.helpers.probes import measurement
 from tests.helpers.samples import archive, loose, window
@@ -141,6 +143,20 @@ def test_processes_that_run_side_by_side_are_no_rename(cli, others, users):
     build(loose("in", restating("a", 1, 3), *others))
     result = cli("series", USERS, "--days", date(1))
     assert columns(result, "users", "num_instances") == [(users, "2.00")]
+
+
+def test_an_interval_with_another_id_in_the_next_month_counts_once(cli):
+    names = {}
+    for name in (f"n{number}" for number in itertools.count()):
+        if (other := names.setdefault(instance_hash(name, SNOWFLAKE_01) >> 3, name)) != name:
+            break
+    both = [report(30, by=name, ru=100), report(30, by=other, ru=3000)]
+    for number, restated in enumerate(both):
+        data = build(archive("bridge-extra-infos-2022-10.tar", *both), data=f"data-{number}")
+        build(archive("bridge-extra-infos-2022-11.tar", restated), data=data)
+        assert columns(cli("series", USERS, "--data", data), "users", "coverage") == [
+            ("310.00", "2.00")
+        ]
 
 
 def test_client_match_has_the_denials_of_the_newer_nat_types(cli):
