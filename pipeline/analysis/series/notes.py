@@ -1,10 +1,14 @@
 """What an answer lacks, gathered while it is worked out, so that a gap is never taken for zero."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from datetime import date
 
 from netstrata.pipeline.analysis.series.catalog import Catalog
-from netstrata.pipeline.core.times import ranges_text
+from netstrata.pipeline.analysis.series.days import Days
+from netstrata.pipeline.core.times import between, ranges_text
+
+_MOST_GAPS = 6
 
 
 @dataclass
@@ -24,6 +28,18 @@ class Notes:
             self.unbuilt.setdefault(source, set()).add(month)
         if source in self.unbuilt:
             self._remedies[source] = catalog.remedy(source, min(self.unbuilt[source]))
+
+    def add_gaps(self, name: str, asked: Days | None, seen: Collection[date]) -> None:
+        """The days without any row that no other note explains."""
+        first, last = (asked.first, asked.last) if asked else (min(seen), max(seen))
+        explained = self.withheld.union(map(str, seen), *self.unbuilt.values())
+        days = between(str(first), str(last))
+        if gaps := ranges_text(day for day in days if explained.isdisjoint([day, day[:7]])):
+            shown = gaps.split(", ")
+            more = f" and {len(shown) - _MOST_GAPS} more gaps" * (len(shown) > _MOST_GAPS)
+            self.remarks.append(
+                f"Unknown: {name} has no figures for {', '.join(shown[:_MOST_GAPS])}{more}."
+            )
 
     def lines(self) -> list[str]:
         lines = list(dict.fromkeys(self.remarks))

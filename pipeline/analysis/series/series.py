@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date
 
 import polars as pl
 
@@ -78,7 +79,9 @@ class Series:
         feeds.note_unbuilt(query, self.views)
         chosen = self._by_column(query)
         is_empty, values = True, {column: set[str]() for column in chosen}
+        seen: set[date] = set()
         for frame in self._frames(query, days):
+            seen.update(frame["date"].unique())
             for column, words in chosen.items():
                 values[column].update(frame[column].drop_nulls().unique())
                 frame = frame.filter(_is_one_of(frame, column, words))
@@ -87,6 +90,8 @@ class Series:
                 yield self._publish(frame, query)
         if is_empty:
             raise NetstrataError(f"{self.name} has no rows for {days}. {self._why(query, values)}")
+        if not self.may_be_empty:
+            query.notes.add_gaps(self.name, query.days, seen)
         query.notes.remarks += (
             f"The source changed on {each}" for each in self.changes if each.date in days
         )

@@ -171,7 +171,14 @@ def test_a_series_names_the_changes_at_its_source_within_its_days(cli):
     build(loose("in", *(window(snowflake_stats_end=f"{end} 00:00:00 (86400 s)") for end in ends)))
     assert "2025-06-26: The broker begins to count about 40%" in cli("series", "proxy-type").stderr
     assert cli("series", "proxy-type", "--days", "2025-06-19").stderr == ""
-    assert cli("series", "client-match").stderr == ""
+    assert "changed" not in cli("series", "client-match").stderr
+
+
+def test_days_without_figures_are_named(cli):
+    build(loose("in", *(report(day, ru=10) for day in (2, 3, 6))))
+    assert f"{USERS} has no figures for 2022-10-04..2022-10-05." in cli("series", USERS).stderr
+    lacking = cli("series", USERS, "--days", f"{date(0)}..{date(4)}", status=1).stderr
+    assert "no figures for 2022-10-01, 2022-10-04.\nMissing: " in lacking
 
 
 def test_the_demos_figures_say_that_they_are_made_up(cli):

@@ -142,7 +142,7 @@ def own_estimates(bridges="all"):
 def test_our_estimate_wins_unless_it_would_be_withheld(cli):
     own_estimates()
     theirs, ours = ("123", "tor-metrics"), ("100", "netstrata")
-    result = cli("series", COUNTRY, "--country", "ru", "--months", "2022-09..2022-10")
+    result = cli("series", COUNTRY, "--country", "ru", "--days", "2022-09-30..2022-10-04")
     assert (columns(result, "users", "source"), result.stderr) == (
         [theirs, ours, ours, theirs, theirs],
         "",

@@ -23,15 +23,18 @@ class _Shares:
         )
         self.rows = pl.DataFrame(schema={"interval": pl.UInt32, **schema})
 
-    def numbered(self, month: Month, pieces: pl.DataFrame) -> pl.DataFrame:
-        """The pieces with the `interval` that `rows` knows them by."""
+    def numbers(self, month: Month, pieces: pl.DataFrame) -> pl.Series:
+        """For each piece, the `interval` that `rows` knows it by."""
         source, table, schema = self._table
-        new = pieces.select(_STORED).join(self._read, on=_STORED, how="anti").unique().sort(_STORED)
-        if len(new):
-            new = new.with_row_index("interval", len(self._read))
-            self.rows = pl.concat([self.rows, month.parts(source, new, table, schema)])
-            self._read = pl.concat([self._read, new])
-        return pieces.drop("interval").join(self._read, on=_STORED)
+        wanted = pieces.select(_STORED)
+        found = wanted.join(self._read, on=_STORED, how="left", maintain_order="left")["interval"]
+        if not found.has_nulls():
+            return found
+        new = wanted.filter(found.is_null()).unique().sort(_STORED)
+        new = new.with_row_index("interval", len(self._read))
+        self.rows = pl.concat([self.rows, month.parts(source, new, table, schema)])
+        self._read = pl.concat([self._read, new])
+        return self.numbers(month, pieces)
 
 
 class Requests:
@@ -39,16 +42,19 @@ class Requests:
 
     def __init__(self, month: Month, who: Reporters, pieces: pl.DataFrame) -> None:
         self._month, self._source = month, who.source
-        self.pieces = pieces.with_columns(share=pl.col("seconds") / pl.col("length"))
+        self._pieces = pieces.with_columns(share=pl.col("seconds") / pl.col("length"))
 
     def of(self, key: str | None, by: Sequence[str]) -> pl.DataFrame:
         """`reqs` for each country, transport or version or, with no key, in all."""
-        return self._sum(self.pieces, key, by).with_columns(pl.col("reqs").round(6)).collect()
+        return (
+            self._sum(self._numbered(key), key, by).with_columns(pl.col("reqs").round(6)).collect()
+        )
 
     def bounds(self, by: Sequence[str]) -> pl.DataFrame:
         """`low` and `high` requests for each date, country and transport together."""
         cell = list(dict.fromkeys([*by, "date", *INSTANCE]))
-        pieces = self.pieces.with_row_index("cell").with_columns(pl.col("cell").min().over(cell))
+        pieces = self._numbered("country", "transport").with_row_index("cell")
+        pieces = pieces.with_columns(pl.col("cell").min().over(cell))
         batch = pl.col("date").cast(pl.Int32) % (1 + len(pieces) // _PIECES_AT_ONCE)
         batches = [some for _, some in pieces.group_by(batch.alias("batch"))] or [pieces]
         return pl.concat(self._bounds(some, by) for some in batches)
@@ -78,13 +84,28 @@ class Requests:
         sums = pl.concat([exact, bounded]).group_by(*by, "country", "transport").sum()
         return sums.with_columns(pl.col("low", "high").round(6)).collect()
 
+    def _shares(self, key: str | None) -> _Shares:
+        return self._month.once(_Shares, self._source, key)
+
+    def _numbered(self, *keys: str | None) -> pl.DataFrame:
+        """The pieces, with a column that leads to their shares by each key."""
+        for key in keys:
+            if _link(key) not in self._pieces.columns:
+                numbers = self._shares(key).numbers(self._month, self._pieces)
+                self._pieces = self._pieces.with_columns(numbers.alias(_link(key)))
+        return self._pieces
+
     def _sum(self, pieces: pl.DataFrame, key: str | None, by: Sequence[str]) -> pl.LazyFrame:
-        shares = self._month.once(_Shares, self._source, key)
-        pieces, keys = shares.numbered(self._month, pieces), [*by, key] if key else by
+        keys = [*by, key] if key else by
         return (
-            shares.rows.lazy()
-            .join(pieces.lazy(), on="interval")
+            self._shares(key)
+            .rows.lazy()
+            .join(pieces.lazy(), left_on="interval", right_on=_link(key))
             .select(*keys, pl.col("reqs") * pl.col("share"))
             .group_by(keys)
             .sum()
         )
+
+
+def _link(key: str | None) -> str:
+    return f"interval of {key}"
