@@ -14,9 +14,11 @@ from click.testing import CliRunner
 
 from netstrata.pipeline.demo import statuses
 from netstrata.pipeline.sources.ooni import demo as ooni
+from netstrata.pipeline.sources.tor.bridgedb_metrics.demo import days as bridgedb_days
+from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
 from netstrata.tasks.cli import main
-from tests.helpers import probes, scans
-from tests.helpers.samples import archive, descriptor, window
+from tests.helpers import metrics, probes, scans
+from tests.helpers.samples import archive, descriptor, relay_descriptor, window
 
 ROUNDS = int(os.environ.get("NETSTRATA_FUZZ", 12))
 NAMES = [(f"198.51.100.{n}", f"host{n}.example.co.uk") for n in range(5)]
@@ -39,6 +41,31 @@ KINDS = {
     "descriptor": ("file", descriptor),
     "window": ("file", window),
     "status": ("file", lambda: next(iter(statuses("2022-10", 2, instances=0)))[1]),
+    "relay": ("file", relay_descriptor),
+    "consensus": ("file", lambda: next(consensuses("2022-10", 3))[1]),
+    "bridgedb": (
+        "file",
+        lambda: next(bridgedb_days("2022-10"))[1][:900].rpartition(b"\n")[0] + b"\n",
+    ),
+    "tor-metrics": (
+        "file",
+        lambda: metrics.text(
+            "relay-country", *metrics.rows_of("relay-country", "2022-10-01", "2022-10-02")
+        ),
+    ),
+    "website": ("file", lambda: probes.website("https://example.org/a?b=c", "dns") * 2),
+    "massdns": (
+        "file",
+        lambda: "".join(
+            f"{a.split('.')[-1]}.100.51.198.in-addr.arpa. 60 IN PTR {h}.\n" for a, h in NAMES
+        ),
+    ),
+    "cloud list": (
+        "scan --fill file",
+        lambda: json.dumps(
+            {"syncToken": "1", "prefixes": [{"ip_prefix": "192.0.2.0/24", "service": "EC2"}]}
+        ),
+    ),
     "tar": ("file", lambda: archive("a.tar", window()).read_bytes()[:2048]),
     "yaml": ("file", lambda: probes.report("a", probes.ENTRY, probes.ENTRY).read_bytes()),
     "bridge report": ("file", lambda: bridge_report().read_bytes()),
@@ -84,6 +111,8 @@ def test_damage_never_crashes_and_what_is_built_verifies(kind, cli):
     words, make = KINDS[kind]
     sound = make.encode() if isinstance(make := make(), str) else make
     scans.write("scan", NAMES), bridge_report()
+    Path("file").write_bytes(sound)
+    cli("build", *words.split(), "--workers", 1)
     for seed in range(ROUNDS):
         shutil.rmtree("data", ignore_errors=True)
         Path("file").write_bytes(content := damaged(sound, Random(seed)))
@@ -92,3 +121,32 @@ def test_damage_never_crashes_and_what_is_built_verifies(kind, cli):
         assert "Traceback" not in result.output, (content, result.output)
         if result.exit_code == 0:
             cli("run", "--workers", 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "sound"),
+    [
+        (
+            "graph compress file --name g --workers 1 --order keep",
+            'source,target,label\na,"b c",x\nb,a,y\n',
+        ),
+        (
+            "graph compress file --name g --workers 1 --order keep",
+            "# CAIDA\n64496|64497|-1\n64497|64498|0\n",
+        ),
+        (
+            "report --chart proxies-by-type --events file",
+            "date,country,label\n2022-10-10,ir,A block\n",
+        ),
+    ],
+)
+def test_damage_to_other_files_never_crashes(words, sound, cli):
+    cli("build", archive("snowflakes-2022-10.tar", window()))
+    Path("file").write_text(sound)
+    cli(*words.split())
+    for seed in range(max(1, ROUNDS // 3)):
+        shutil.rmtree("data/graphs", ignore_errors=True)
+        Path("file").write_bytes(content := damaged(sound.encode(), Random(seed)))
+        result = CliRunner().invoke(main, words.split())
+        assert isinstance(result.exception, SystemExit | None), content
+        assert "Traceback" not in result.output, (content, result.output)

@@ -1,6 +1,7 @@
 """Runs that are killed or interrupted at random moments. NETSTRATA_KILLS says how many."""
 
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -31,9 +32,12 @@ JOBS = {
     "merge": "merge all.db ../published/bridge-extra-infos",
     "carve": "carve ../posts.db --table posts --column at --from 2024-10-01 --to 2024-10-06 --out dumps --upload store",
     "intake": "intake incoming --move",
+    "replace": "run ../in/archive/snowflakes-2022-10.tar.xz --replace --to store",
+    "site": "site --data ../data --to store",
+    "graph": "graph compress ../edges.csv --name links --to store",
     "export": "export --data ../data -o tables",
 }
-KILLS = -(-int(os.environ.get("NETSTRATA_KILLS", 16)) // len(JOBS))
+KILLS = -(-int(os.environ.get("NETSTRATA_KILLS", 22)) // len(JOBS))
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +69,21 @@ def inputs(tmp_path_factory):
             "INSERT INTO posts VALUES (?, ?)", ((n, 1727740800 + 10 * n) for n in range(50_000))
         )
     call("netstrata", "run", "in", "--to", "published", cwd=folder)
+    loose(folder / "edges.csv", *(f"n{n % 997},n{n * n % 991}\n" for n in range(20_000)))
+    later = window(snowflake_stats_end="2022-10-31 23:00:00 (60 s)")
+    call(
+        "netstrata",
+        "run",
+        loose(folder / "later", later),
+        "--to",
+        "store",
+        cwd=made(folder / "earlier"),
+    )
+    return folder
+
+
+def made(folder):
+    folder.mkdir()
     return folder
 
 
@@ -75,9 +94,9 @@ def left_behind(folder, bucket):
         # An empty lock file may stay, until the next run that takes that lock.
         if path.is_file() and "hashes" not in path.parts and path.suffix != ".lock":
             is_fixed = path.suffix in (".zst", ".yaml", ".parquet") or "streams" in path.parts
-            found[str(path.relative_to(folder))] = (
-                content(path) if path.suffix == ".db" else is_fixed and path.read_bytes()
-            )
+            # A graph's record of times is published under its hash.
+            name = re.sub(r"\w{16}(?=\.compression\.json)", "", str(path.relative_to(folder)))
+            found[name] = content(path) if path.suffix == ".db" else is_fixed and path.read_bytes()
     for key in (each["Key"] for each in s3.list_objects_v2(Bucket=bucket).get("Contents", [])):
         found[key] = key.endswith(".zst") and s3.get_object(Bucket=bucket, Key=key)["Body"].read()
     return found
@@ -91,6 +110,10 @@ def test_a_rerun_leaves_what_an_undisturbed_run_does(job, inputs, new_bucket, we
     def afresh():
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree("in/reports", folder / "incoming")
+        if job == "replace":
+            shutil.copytree("earlier", folder, dirs_exist_ok=True)
+        if job == "site":
+            shutil.copytree("published", folder / "store")
         bucket = new_bucket("minio")
         return bucket, JOBS[job].format(bucket=bucket, collector=collector).split()
 

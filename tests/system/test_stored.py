@@ -12,12 +12,22 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from netstrata.pipeline.core.times import between
 from netstrata.pipeline.demo import statuses
-from tests.helpers import probes, scans
-from tests.helpers.samples import archive, descriptor, loose, window
+from netstrata.pipeline.sources.tor.bridgedb_metrics.demo import days as bridgedb_days
+from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
+from tests.helpers import metrics, probes, scans
+from tests.helpers.samples import (
+    archive,
+    descriptor,
+    loose,
+    relay_descriptor,
+    window,
+)
 from tests.helpers.support import call, content, query
 
 STORED = Path(__file__).parents[1] / "stored"
+ALERTS = ("alerts", "--data", "kept", "--today", "2022-11-01")
 CARVE = ("carve", "posts.db", "--table", "posts", "--column", "at", "--date", "2024-10-01")
 
 
@@ -27,6 +37,18 @@ def write_inputs():
     loose("in/measurement", probes.measurement()), probes.report("in/report", probes.ENTRY)
     scans.write(f"in/{scans.SCAN}.json", [(1, "a.example.org"), (3, "b.example.org")])
     return "in", "--max-gap", "1"
+
+
+def write_inputs_of_later_sources():
+    loose("more/relay", relay_descriptor())
+    loose("more/consensus", next(consensuses("2022-10", 2))[1].decode())
+    archive("more/bridgedb-metrics-2022-10.tar", next(bridgedb_days("2022-10")))
+    rows = [
+        f"{day},ir,{100 if day > '2022-10-24' else 9000},,,60"
+        for day in between("2022-09-01", "2022-10-31")
+    ]
+    metrics.download("relay-country", *rows, name="more/userstats-relay-country.csv")
+    return "more"
 
 
 def rows_in(folder):
@@ -56,7 +78,7 @@ def rows(request):
 def test_a_store_is_pulled_whole(cli, rows):
     cli("verify", "store")
     cli("pull", "store", "--data", "pulled")
-    assert len(rows) == 6
+    assert len(rows) >= 6
     assert_all_whole("pulled", rows)
 
 
@@ -83,6 +105,19 @@ def test_a_carved_day_and_a_merged_database_open(cli, rows):
         assert query(Path(merged), "SELECT * FROM posts") == [(1, "2024-10-01T12:00:00Z", 0.1)]
 
 
+@pytest.mark.parametrize("rows", sorted(STORED.iterdir())[1:], indirect=True, ids=lambda p: p.name)
+def test_a_graph_a_release_a_site_and_told_alerts_open(cli, rows):
+    cli("pull", "store", "--data", "pulled")
+    for data in ("kept", "pulled"):
+        assert cli("graph", "edges", "sample", "--data", data).stdout.split()[1:] == ["a,b", "b,c"]
+    cli("pull", "store", "--release", "paper", "--data", "cited")
+    assert_all_whole("cited", rows)
+    assert '"ir"' in Path("kept/alerts/default/alerts.jsonl").read_text()
+    assert "fell" not in cli(*ALERTS).stdout
+    cli("run", "--data", "kept", "--to", "store"), cli("site", "--data", "kept", "--to", "store")
+    assert Path("store/index.html").exists()
+
+
 def test_a_newer_index_is_refused_and_left_alone(cli):
     newer = loose("store/index.json", '{"format": 2}')
     assert "Upgrade" in cli("run", loose("in", window()), "--to", "store", status=1).stderr
@@ -91,7 +126,12 @@ def test_a_newer_index_is_refused_and_left_alone(cli):
 
 def store_a_set(target):
     with TemporaryDirectory() as folder, chdir(folder):
-        call("netstrata", "run", *write_inputs(), "--data", "kept", "--to", "store")
+        places = ("--data", "kept", "--to", "store")
+        call("netstrata", "run", write_inputs_of_later_sources(), *write_inputs(), *places)
+        edges = loose("in/edges.csv", "source,target\na,b\nb,c\n")
+        call("netstrata", "graph", "compress", edges, "--name", "sample", *places)
+        call("netstrata", "release", "paper", "--to", "store"), call("netstrata", "site", *places)
+        assert "fell" in call("netstrata", *ALERTS).stdout
         with closing(sqlite3.connect("posts.db")) as database:
             database.executescript(
                 "CREATE TABLE posts (id INTEGER PRIMARY KEY, at, score);"
@@ -100,9 +140,8 @@ def store_a_set(target):
         call("netstrata", *CARVE, "--out", "dumps")
         call("netstrata", "merge", "merged.sqlite3", "dumps")
         Path("rows.json").write_text(json.dumps(rows_in("kept"), indent=1) + "\n")
-        shutil.copytree(
-            ".", target, ignore=shutil.ignore_patterns("in", "posts.db", "stages", ".*")
-        )
+        remade = ("stages", ".*", "series", "index.html", "*.atom")  # no release reads these back
+        shutil.copytree(".", target, ignore=shutil.ignore_patterns("in", "more", "*.db", *remade))
 
 
 if __name__ == "__main__":
