@@ -99,7 +99,6 @@ def is_same_graph(local: Identity, published: Identity) -> bool:
         files = {
             file.removesuffix(PACKED): None if file.endswith((".bin", PACKED)) else digest
             for file, digest in identity.files.items()
-            if file != "compression.json"  # it has the times of the steps
         }
         return identity.options, identity.inputs, files
 

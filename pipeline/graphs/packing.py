@@ -36,7 +36,7 @@ def published(mirror: Mirror, key: str) -> Manifest:
     found = publish.require_manifest(mirror, key)
     manifest.refuse_newer(mirror.place(key), found.identity.format, FORMAT)
     names = [name.removesuffix(PACKED) for name in found.identity.listed]
-    own = ("graph.", "graph-", "export.json", "compression.json")
+    own = ("graph.", "graph-", "export.json")
     if len(set(names)) < len(names) or not all(name.startswith(own) for name in names):
         raise NetstrataError(f"{mirror.place(key)} lists files that are not a graph's.")
     return found

@@ -217,7 +217,7 @@ class CompressGraph(Step):
     def outputs(self) -> dict[str, Path]:
         made = (name for task in self.requires() for name in task.output())
         names = [name for name in made if name.startswith(FORWARD)]
-        names += ["export.json", "compression.json"] if self.job.export else ["compression.json"]
+        names += ["export.json"] if self.job.export else []
         return {name: self.folder.place(name) for name in names}
 
     def manifest_path(self) -> Path:

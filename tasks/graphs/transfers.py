@@ -9,7 +9,7 @@ from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.manifest import Identity, Manifest
 from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.work import Work
-from netstrata.pipeline.graphs import packing
+from netstrata.pipeline.graphs import packing, summary
 from netstrata.pipeline.graphs.folder import PACKED, has_all_arcs, is_same_graph
 from netstrata.tasks import events
 from netstrata.tasks.base import Task, Wrapper
@@ -53,6 +53,7 @@ class DownloadGraph(GraphTask, DownloadTask):
         packing.download(self.mirror(), theirs, work.draft, work.progress)
         work.remove(*set(old) - set(work.outputs.values()))
         work.manifest = packing.without_files(theirs)
+        summary.write(work, self.folder, theirs)
 
 
 class LocalGraph(GraphOptions, Wrapper):

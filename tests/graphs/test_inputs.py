@@ -91,10 +91,18 @@ def test_any_quoted_names_are_read_however_the_blocks_fall(monkeypatch, arcs, se
 LONG = b"".join(b"%d,%d\n" % (n, n + 1) for n in range(1000))
 
 
+@pytest.mark.parametrize("last", [b"7,8", b"7,1000", b'7,"x"'])
+def test_a_long_list_may_lack_its_last_line_ending(last):
+    assert read(LONG + last) == read(LONG + last + b"\n")
+    assert len(read(LONG + last)) == 1001
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (LONG[:-2], "seems to be cut short"),
+        (LONG[:-5], "seems to be cut short in line 1,000"),
+        (LONG[:4096], "cut short"),
+        (b"".join(b"%d,%04d\n" % (n, n) for n in range(200))[:-2], "seems to be cut short"),
         (gzip.compress(LONG)[:-9], "cut short"),
         (zstandard.compress(LONG)[:-9], "cut short"),
         (PLAIN + b"d", "line 4 does not have 2 fields"),

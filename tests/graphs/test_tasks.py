@@ -219,3 +219,15 @@ def test_status_verify_pull_and_clean_know_graphs(compress, cli):
     cli("verify", "pulled", status=1)
     cli("pull", "store", "--data", "pulled")
     cli("verify", "pulled")
+
+
+def test_two_runs_publish_one_identity_and_a_copy_has_the_record_of_the_steps(compress, cli):
+    compress(EDGES, "--to", "one", "--workers", 1)
+    compress(EDGES, "--to", "two", "--workers", 2, "--data", "other")
+    one, two = (
+        json.loads(Path(store, "graphs/g.manifest.json").read_text()) for store in ("one", "two")
+    )
+    assert one["identity"] == two["identity"]
+    cli("pull", "one", "--data", "pulled")
+    record = "graphs/g/meta/compression.json"
+    assert Path("pulled", record).read_text() == Path("data", record).read_text()

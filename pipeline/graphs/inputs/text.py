@@ -1,5 +1,6 @@
 """Edge lists as text: CSV and its relatives, and CAIDA's AS relationships."""
 
+import shlex
 from collections.abc import Iterator
 from itertools import chain
 
@@ -15,7 +16,8 @@ from netstrata.pipeline.graphs.inputs.layout import Layout
 from netstrata.pipeline.graphs.texts import Texts
 
 _LONGEST_ROW = 1 << 20
-_TYPED_BY_HAND = 4096  # a file of up to this many bytes may lack its last line ending
+_DISK_BLOCK = 4096  # a full disk or a killed writer leaves a multiple of this many bytes
+_ROWS_FOR_A_PATTERN = 100
 _TAB, _LF, _CR, _SPACE, _QUOTE, _HASH, _PERCENT, _BAR = b'\t\n\r "#%|'
 _UNFINISHED, _WRONG_WIDTH, _BAD_QUOTE, _NO_SOURCE = -1, -2, -3, -4
 _RELATIONSHIPS = Texts.of([b"provider-customer", b"peer"])
@@ -24,6 +26,7 @@ _RELATIONSHIPS = Texts.of([b"provider-customer", b"peer"])
 def batches(source: Input) -> Iterator[Batch]:
     layout, size = source.layout, source.path.stat().st_size
     done, total, line, rest = 0.0, 0, 0, b""
+    earlier: Batch | None = None
 
     def note(fraction: float) -> None:
         nonlocal done
@@ -32,12 +35,8 @@ def batches(source: Input) -> Iterator[Batch]:
     for block in chain(filter(None, decompressed(chunks(source.path, None, note))), [b""]):
         content = rest + (block if total else block.removeprefix(b"\xef\xbb\xbf"))
         total += len(block)
+        lacks_ending = not block and content[-1:] not in b"\r\n" and size == total
         if not block and content:
-            if content[-1] not in b"\r\n" and size == total > _TYPED_BY_HAND:
-                raise Unrecognised(
-                    "it seems to be cut short, as its last line has no line ending. If it is "
-                    f"whole, add one with `echo >> {source.path}`"
-                )
             content += b"\n"
         batch, used, lines = _parse(content, layout, line, done)
         line, rest = line + lines, content[used:]
@@ -45,7 +44,24 @@ def batches(source: Input) -> Iterator[Batch]:
             raise DamagedError(
                 f"line {line + 1:,} has a quote that is never closed, or is over 1 MB"
             )
+        if lacks_ending and (size % _DISK_BLOCK == 0 or (earlier and _falls_short(batch, earlier))):
+            raise Unrecognised(
+                f"it seems to be cut short in line {line:,}, which has no line ending. If it is "
+                f"whole, add one with `echo >> {shlex.quote(str(source.path))}`"
+            )
+        if len(batch.sources.lengths) >= _ROWS_FOR_A_PATTERN:
+            earlier = batch
         yield _with_relationships(batch) if layout.is_caida else batch
+
+
+def _falls_short(last: Batch, earlier: Batch) -> bool:
+    """Whether a field is empty where no other is, or shorter where all others have one length."""
+    for ours, others in ((last.targets, earlier.targets), (last.label_names, earlier.label_names)):
+        if ours is not None and others is not None:
+            shortest, longest = others.lengths.min(), others.lengths.max()
+            if (ours.lengths < (shortest if shortest == longest else min(shortest, 0))).any():
+                return True
+    return False
 
 
 def _parse(content: bytes, layout: Layout, line: int, done: float) -> tuple[Batch, int, int]:

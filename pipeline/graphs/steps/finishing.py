@@ -10,7 +10,7 @@ from netstrata.pipeline.core import manifest, replaced
 from netstrata.pipeline.core.errors import DamagedError, NetstrataError
 from netstrata.pipeline.core.manifest import Books, Identity, InputReport, StepRecord
 from netstrata.pipeline.core.work import Work
-from netstrata.pipeline.graphs import compiled, verify
+from netstrata.pipeline.graphs import compiled, summary, verify
 from netstrata.pipeline.graphs.folder import FORMAT, GRAPHS
 from netstrata.pipeline.graphs.job import Job
 
@@ -59,11 +59,7 @@ def finish(work: Work, job: Job) -> None:
     history.tools |= compiled.VERSIONS
     history.steps = sorted((s for each in work.earlier for s in each.history.steps), key=_start)
     work.manifest.identity = identity
-    steps = [msgspec.structs.asdict(step) | {"options": job.options} for step in history.steps]
-    summary = {"format": FORMAT, "name": folder.name, **counts, "options": job.options}
-    summary |= {"inputs": reports, "tools": history.tools, "steps": steps}
-    content = msgspec.json.format(msgspec.json.encode(summary))
-    work.draft("compression.json").write_bytes(content + b"\n")
+    summary.write(work, folder, work.manifest)
 
 
 def _start(step: StepRecord) -> str:
