@@ -27,6 +27,7 @@ from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.work import Work
 from netstrata.tasks import events
 from netstrata.tasks.base import T, Task, Wrapper
+from netstrata.tasks.builds import Build
 from netstrata.tasks.configuration import section
 from netstrata.tasks.files import FileTask
 from netstrata.tasks.parameters import UrlParameter
@@ -52,6 +53,8 @@ class _CarveOptions(Task):
     first = luigi.Parameter(default="", description="The first day [the last]")
     last = luigi.Parameter(default="", description="The last day [the last finished one]")
     state = luigi.Parameter(default="", description="Set by Carve, so that its days share a scan")
+
+    _build: Build | None = None  # in which it last looked at the source
 
     def asked(self, origin: Origin) -> tuple[date, date]:
         return span(self.first, self.last, "", origin.default_day)
@@ -79,6 +82,18 @@ class _CarveOptions(Task):
             self.replace,
             self.upload,
         )
+
+    def look_afresh(self) -> None:
+        """Luigi keeps task objects, and so what they found of the source."""
+        for name in ("carving", "whole"):
+            vars(self).pop(name, None)
+
+    def complete(self) -> bool:
+        """All of one `luigi.build` sees one state of the source, and the next one a new state."""
+        if not self.state and not (self._build and self._build.is_going_on()):
+            self.look_afresh()
+            self._build = Build.current()
+        return super().complete()
 
     def pinned(self, kind: type[T], carving: Carving, **changes: str) -> T:
         """A task that sees the same snapshot, state and days, however they change meanwhile."""
@@ -229,11 +244,6 @@ class Carve(Wrapper, _CarveOptions):
     @cached_property
     def whole(self) -> Carving:
         return self.carving if self.first or self.last or self.days else catching_up(self.carving)
-
-    def look_afresh(self) -> None:
-        """Luigi keeps task objects, and so what they found of the source."""
-        for name in ("carving", "whole"):
-            vars(self).pop(name, None)
 
     def needed(self) -> list[CarveDay | UploadDay]:
         whole = self.whole

@@ -38,11 +38,12 @@ _LIKELY = range(date(1973, 3, 4).toordinal(), date(2286, 11, 20).toordinal())
 _POSSIBLE = range(1, date.max.toordinal() + 1)
 DATE_ORDERS = ("dmy", "mdy")
 
-_SECONDS = re.compile(r"(\d:\d\d):\d\d(?:[.,]\d+)?")
+_SECONDS = re.compile(r"((?<!\d)\d\d?:\d\d):\d\d(?:[.,]\d+)?")
 # What Go and JavaScript write around an offset. dateutil takes GMT+0200 for two hours behind.
 _AROUND_OFFSET = re.compile(
-    r"(:\d\d(?: ?[AP]M)?) ?(?:GMT|UTC)?([+-]\d\d(?::?\d\d)?)(?:\[.*| [^\d].*)?$"
+    r"(:\d\d(?: ?[AP]M)?) ?(?:GMT|UTC)?([+-]\d\d?(?::?\d\d)?)(?:\[.*| [^\d].*)?$"
 )
+_WEB_LOG = re.compile(r"^\[?(\d\d/[A-Z]{3}/\d{4}):([^]]*)\]?$")
 _DOTNET_JSON = re.compile(r"\\?/DATE\((\d+)(?:[+-]\d{4})?\)\\?/")
 _DAY_AND_MONTH = re.compile(r"(?<![\d/.-])\d\d?([/.-])\d\d?\1\d\d")
 # The hours ahead of UTC of mail's zones, and of others whose name means one thing.
@@ -71,9 +72,10 @@ class Clock:
     def day(self, value: object) -> int | None:
         """As `date.toordinal` counts, or None for what is no time. Text may come as bytes."""
         if isinstance(value, bytes):
-            value = value.decode("latin-1")
+            value = value.decode(errors="replace")
         if isinstance(value, str):
-            return self._day_of_text(value)
+            found = self._day_of_text(value)
+            return None if found == 1 else found  # Go and .NET write 0001-01-01 for no time
         if not isinstance(value, int | float) or not abs(value) < 2**64:
             return None
         for start, per_day, days in self._scales:
@@ -117,7 +119,8 @@ def _utc_day(time: datetime) -> int:
 
 @lru_cache(maxsize=1 << 16)
 def _parsed(text: str, date_order: str) -> int | None:
-    text = _AROUND_OFFSET.sub(r"\1\2", text.strip().upper())
+    text = " ".join(text.strip('"').upper().split())  # Java and JavaScript write narrow spaces
+    text = _AROUND_OFFSET.sub(r"\1\2", _WEB_LOG.sub(r"\1 \2", text))
     if milliseconds := _DOTNET_JSON.fullmatch(text):
         return Clock(unit="ms").day(int(milliseconds[1]))
     numbers = _DAY_AND_MONTH.search(text)

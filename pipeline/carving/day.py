@@ -98,14 +98,12 @@ class Day:
         return bool(census and census.rows(self.day) == 0 and not self.unusable(census))
 
     def unusable(self, census: Census) -> str | None:
-        """Why all the run's days are empty, where their rows may be among the unreadable."""
+        """Why the run fails, if all its days are empty and may be so by a mistake."""
         carving = self.carving
-        if (census.days_read and not census.unreadable) or any(
+        if _is_quiet(carving, census) or any(
             census.rows(each.day) or each.dump.exists() for each in days_of(carving)
         ):
             return None
-        if not census.total:
-            return f"{carving.table} in {carving.origin.path} has no rows, so nothing was carved."
         return f"Nothing was carved. {read_as(carving, census)}"
 
     def _require_same_options(self, found: Manifest, place: object) -> None:
@@ -123,6 +121,16 @@ class Day:
 
 def days_of(carving: Carving) -> list[Day]:
     return [Day(carving, day) for day in days_between(carving.first, carving.last)]
+
+
+def _is_quiet(carving: Carving, census: Census) -> bool:
+    """Whether a lack of rows is a pause: an earlier day is carved, or there are rows around it."""
+    if census.unreadable:
+        return False
+    days = census.days_read
+    if days and days[0] < carving.first and carving.last < days[-1]:
+        return True
+    return any(path.name < str(carving.first) for path in carving.out.glob(f"*/*{dump.SUFFIX}"))
 
 
 def catching_up(carving: Carving) -> Carving:
@@ -150,6 +158,8 @@ def is_kept_up(day: Day) -> bool:
 
 def read_as(carving: Carving, census: Census) -> str:
     """Which days the rows have, for when none has a day that was asked for."""
+    if not census.total:
+        return f"{carving.table} in {carving.origin.path} has no rows."
     if not census.days_read:
         return (
             f"No {carving.column} of {carving.table} is readable. If they are times, {_HOW_TO_READ}"

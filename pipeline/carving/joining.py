@@ -7,6 +7,7 @@ from netstrata.pipeline.carving.outline import Outline
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.core.manifest import Books
 from netstrata.pipeline.database import sqlite
+from netstrata.pipeline.database.merge import reuse
 from netstrata.pipeline.database.merge.dump_files import SUPERSEDED
 from netstrata.pipeline.database.merge.rows import Pair, add_sequences
 from netstrata.pipeline.database.merge.schema import add_schema
@@ -41,8 +42,9 @@ def join(database: Path, earlier: Path, outline: Outline) -> tuple[Books, bool]:
 def _add(pair: Pair, outline: Outline, books: Books) -> int:
     """Returns how many rows the source has in another version, and under no key or a new one."""
     name = pair.table.name
-    if name == outline.root.name:
-        _refuse_reused_ids(pair, outline.column)
+    anchors = reuse.anchors(outline.root.name, outline.column, outline.links).get(name.lower())
+    if anchors and reuse.reuses_ids(pair):
+        _refuse_reused_ids(pair, reuse.same_place(anchors))
     updated = _remove_updated(pair, outline) if pair.table.rowid else 0
     books.conflicts += pair.count_conflicts()
     pruned = pair.count_keyed() - pair.count_matches()
@@ -67,21 +69,9 @@ def _highest(pair: Pair, condition: str) -> int:
     return int(sqlite.value(pair.connection, query))
 
 
-def _refuse_reused_ids(pair: Pair, time_column: str) -> None:
-    connection, table = pair.connection, pair.table
-    has_index = "SELECT 1 FROM pragma_index_list(?, 'other') WHERE origin = 'pk'"
-    is_counted = "SELECT 1 FROM other.sqlite_sequence WHERE name = ?"  # by AUTOINCREMENT
-    if (
-        not table.primary_key
-        or connection.execute(has_index, (table.name,)).fetchone()
-        or (
-            sqlite.has_sequences(connection, "other")
-            and connection.execute(is_counted, (table.name,)).fetchone()
-        )
-    ):
-        return
-    same_time = f"old.{quoted(time_column)} IS new.{quoted(time_column)}"
-    if (reused := _highest(pair, f"NOT {same_time}")) > _highest(pair, same_time):
+def _refuse_reused_ids(pair: Pair, same_place: str) -> None:
+    table = pair.table
+    if (reused := _highest(pair, f"NOT ({same_place})")) > _highest(pair, same_place):
         raise CannotJoin(
             f"the source has given {table.primary_key[0]} {reused} of {table.name} to another row"
         )
@@ -92,7 +82,7 @@ def _remove_updated(pair: Pair, outline: Outline) -> int:
     connection, table, (number, joined) = pair.connection, pair.table, _by_number(pair)
     anchors = [c for link in outline.downwards if link.child == table.name for c in link.columns]
     anchors += [outline.column] * (table.name == outline.root.name)
-    same_place = " AND ".join(f"old.{c} IS new.{c}" for c in map(quoted, anchors)) or "0"
+    same_place = reuse.same_place(anchors) or "0"
     is_identical = table.is_identical("old", "new")
     last = sqlite.value(connection, f"SELECT max({number}) FROM {pair.incoming}")
     not_reused = last if _highest(pair, same_place) == last else _highest(pair, is_identical)

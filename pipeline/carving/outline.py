@@ -67,6 +67,13 @@ def outline(
             _choose(c, known, f"{name} has no column", "Its columns") for c in columns
         )
 
+    for name, kind in kinds.items():
+        if name.lower() == table.lower() and kind in ("view", "virtual"):
+            what = "view" if kind == "view" else "virtual table"
+            raise UsageError(
+                f"{name} is a {what}, and only an ordinary table can be carved. "
+                f"Those are: {', '.join(tables) or 'none'}."
+            )
     root, (column,) = find(table, [column])
     links = set(declared_links(connection, list(tables.values()), "origin"))
     for text in named:

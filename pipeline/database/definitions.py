@@ -48,6 +48,18 @@ def columns(table_sql: str) -> dict[str, list[str]]:
     }
 
 
+def without_not_null(table_sql: str, column: str) -> str | None:
+    """None if there is no such column with that rule."""
+    head, clauses, tail = _clauses(table_sql)
+    for words in clauses:
+        spelt = [word.lower() for word in words]
+        for at in range(len(words)):
+            if _name(words[0]) == column.lower() and spelt[at : at + 2] == ["not", "null"]:
+                del words[at : at + (5 if spelt[at + 2 : at + 3] == ["on"] else 2)]  # ON CONFLICT
+                return f"{head}({', '.join(map(' '.join, clauses))}){tail}"
+    return None
+
+
 def created_name(sql: str) -> str:
     """Of the table, index, view or trigger."""
     opening = {"create", "unique", "table", "index", "view", "trigger", "if", "not", "exists"}

@@ -172,22 +172,20 @@ def _table(connection: sqlite3.Connection, schema: str, name: str) -> Table:
 
 def natural_key(
     connection: sqlite3.Connection, table: Table, schema: str = "main"
-) -> tuple[str, ...]:
-    """The primary key, or else the columns of a unique index, or else none."""
+) -> dict[str, str]:
+    """The columns of the primary key, or else of a unique index, or else none.
+
+    Each comes with its collation in the key, which need not be the column's own.
+    """
     indexes = connection.execute(
-        'SELECT name FROM pragma_index_list(?, ?) WHERE "unique" AND NOT partial ORDER BY name',
-        (table.name, schema),
+        'SELECT name FROM pragma_index_list(?, ?) WHERE "unique" AND NOT partial'
+        " AND (origin = 'pk') = ? ORDER BY name",
+        (table.name, schema, bool(table.primary_key)),
     ).fetchall()
-    keys = (
-        tuple(
-            name
-            for (name,) in connection.execute(
-                "SELECT name FROM pragma_index_info(?, ?)", (index, schema)
-            )
-        )
-        for (index,) in indexes
-    )
-    return table.primary_key or next((key for key in keys if None not in key), ())
+    query = "SELECT name, coll FROM pragma_index_xinfo(?, ?) WHERE key"
+    keys = (dict(connection.execute(query, (index, schema))) for (index,) in indexes)
+    rowid = dict.fromkeys(table.primary_key, "BINARY")
+    return next((key for key in keys if None not in key), rowid)
 
 
 def strict_types(connection: sqlite3.Connection, table: str) -> dict[str, str]:

@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -248,7 +250,21 @@ def test_another_collectors_dump_of_the_same_day_only_adds(cli, carve):
     assert query(OUT, "SELECT id FROM posts") == [(1,), (2,), (9,)]
 
 
-def test_a_key_that_two_days_have_is_told_of(cli, carve):
-    change(POSTS), carve(*FIRST)
-    change("DELETE FROM posts; INSERT INTO posts (at) VALUES ('2024-10-02')"), carve(*BOTH)
-    assert "1 row came twice under one key" in cli("merge", OUT, "dumps").stderr
+LONG_LIVED = """
+import luigi, sqlite3
+from netstrata.tasks import Carve
+task = Carve(source="source.db", table="posts", column="at", out="dumps", days="2024-10-01")
+source = sqlite3.connect("source.db", isolation_level=None)
+for workers in (1, 1, 2):
+    source.execute("INSERT INTO posts (at) VALUES ('2024-10-01')")
+    assert luigi.build([task], local_scheduler=True, workers=workers)
+assert task.complete()
+source.execute("INSERT INTO posts (at) VALUES ('2024-10-01')")
+assert not task.complete()
+"""
+
+
+def test_each_build_of_one_program_finds_the_late_rows():
+    change(POSTS)
+    subprocess.run([sys.executable, "-c", LONG_LIVED], check=True)
+    assert ids(dump(1)) == [1, 2, 5, 6, 7]

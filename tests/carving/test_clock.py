@@ -34,6 +34,11 @@ OF_THE_FIRST = [
     "Wed Oct 02 2024 01:30:00 GMT+0200 (Mitteleuropäische Sommerzeit)",  # JavaScript
     "Wed Oct 02 01:30:00 +0200 2024",  # Ruby and Twitter
     "2024-10-02T01:30:00+02:00[Europe/Berlin]",  # Java
+    "2024-10-02 01:30:00 UTC+2",
+    "2024-10-02 04:30:00 GMT+5:30",
+    "Oct 1, 2024, 11:30:00\u202fPM",
+    "[02/Oct/2024:01:30:00 +0200]",  # a web server's log
+    '"2024-10-01T23:30:00Z"',  # JSON
     "2024/10/01 23:30:00",
     "01.10.2024 23:30:00",
     "20241001T233000Z",
@@ -50,6 +55,7 @@ OF_THE_FIRST = [
 ]
 UNREADABLE = [None, "", "now", "nan", "2024-02-30", "01/10/2024", "\xff", "0001-01-01T00:00+05:00"]
 UNREADABLE += ["Oct 1 12:00", "October 2024", "2024-10-01 23:00 IST", 0, -1, 20241001, float("inf")]
+UNREADABLE += ["0001-01-01 00:00:00 +0000 UTC", "0001-01-01T00:00:00"]
 
 
 def day_of(value, **options):
@@ -99,7 +105,7 @@ def test_any_moment_is_of_its_utc_day_in_each_spelling(seconds, quarters, digits
 
 def test_empty_days_say_how_the_rows_were_read_and_the_remedy_works(carve):
     change("CREATE TABLE posts (at); INSERT INTO posts VALUES (749467800.25)")
-    assert "read as 1993-10-01. If that is wrong, say how" in carve(*FIRST).stderr
+    assert "read as 1993-10-01. If that is wrong, say how" in carve(*FIRST, status=1).stderr
     assert "is not an epoch" in carve(*FIRST, "--epoch", "pear", status=2).stderr
     carve(*FIRST, "--epoch", "Apple")
     assert ask(dump(1), "SELECT count(*) FROM posts") == [(1,)]
@@ -110,9 +116,17 @@ def test_empty_days_say_how_the_rows_were_read_and_the_remedy_works(carve):
     [
         ("SELECT 1 WHERE 0", "has no rows"),
         ("VALUES ('01/10/2024')", "--date-order"),
+        ("VALUES ('2024-10-03')", "read as 2024-10-03"),
         ("VALUES ('01/10/2024'), ('2020-01-01')", "read as 2020-01-01"),
     ],
 )
 def test_a_range_with_nothing_usable_fails(carve, rows, message):
     change(f"CREATE TABLE posts (at); INSERT INTO posts {rows}")
     assert message in carve("--days", "2024-10-01..2024-10-02", status=1).stderr
+
+
+def test_a_pause_between_rows_or_after_a_carved_day_is_no_fault(carve):
+    change("CREATE TABLE posts (at); INSERT INTO posts VALUES ('2024-10-01'), ('2024-10-03')")
+    assert "1 empty" in carve("--days", "2024-10-02").stderr
+    carve(*FIRST), change("DELETE FROM posts")
+    assert "has no rows" in carve("--days", "2024-10-05").stderr

@@ -16,7 +16,7 @@ from netstrata.pipeline.core import files, manifest
 from netstrata.pipeline.core.errors import NetstrataError, UsageError, explained
 from netstrata.pipeline.core.progress import Progress, silent
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.database.merge import ledger, rows
+from netstrata.pipeline.database.merge import ledger, reuse, rows
 from netstrata.pipeline.database.merge.dropped import keep_dropped
 from netstrata.pipeline.database.merge.dump_files import DumpFile, find_dumps, restored
 from netstrata.pipeline.database.merge.units import MergeRules
@@ -52,12 +52,13 @@ def merge_dumps(
     source_of: Callable[[str], Source | None],
     after: Path | None = None,
     progress: Progress = silent,
+    keep_latest: bool = False,
 ) -> Merged:
     """`source_of` finds a partition's source by its name."""
     _check_target(out)
     given = find_dumps(paths)
     with explained(out), _work_folder(out) as folder:
-        return _Merge(out, given, source_of, folder / "draft").run(after, progress)
+        return _Merge(out, given, source_of, folder / "draft", keep_latest).run(after, progress)
 
 
 class _Merge:
@@ -67,8 +68,10 @@ class _Merge:
         given: list[DumpFile],
         source_of: Callable[[str], Source | None],
         draft: Path,
+        keep_latest: bool,
     ) -> None:
         self._out, self._given, self._source_named, self._draft = out, given, source_of, draft
+        self._keep_latest = keep_latest
         self._is_new = not out.exists() or not out.stat().st_size
         self._result = Merged(len(given))
         self._source, self._plan = None, ledger.Plan(given)
@@ -122,7 +125,7 @@ class _Merge:
         if plan.dumps and not self._is_new:
             if not source:
                 ledger.note_own_rows(connection)
-            self._add(connection, source, plan.dumps[-1], plan.age)
+            self._add(connection, source, plan.dumps, plan.age)
         if source:
             sqlite.run(connection, f"{source.rules.tidy}; {source.indexes}")
         else:
@@ -148,19 +151,23 @@ class _Merge:
                         sqlite.writing(self._draft) as connection,
                         sqlite.transaction(connection, other=database),
                     ):
-                        self._add(connection, source, dump, rows.Age.LATER)
+                        self._add(connection, source, [dump], rows.Age.LATER)
                 progress((done + 1) / (len(dumps) + 1))
         return first
 
     def _add(
-        self, connection: sqlite3.Connection, source: Source | None, dump: DumpFile, age: rows.Age
+        self,
+        connection: sqlite3.Connection,
+        source: Source | None,
+        dumps: list[DumpFile],
+        age: rows.Age,
     ) -> None:
         if source:
             source.add_rows(connection)
             return
-        if dump.is_carved and dump.manifest and age is not rows.Age.INSTEAD:
-            table, column = (dump.manifest.identity.options.get(n, "") for n in ("table", "column"))
-            self._result.moved_rows += rows.count_moved(connection, table, column)
+        carved = [each.manifest.identity for each in dumps if each.is_carved and each.manifest]
+        if carved and age is not rows.Age.INSTEAD:
+            self._result.moved_rows += reuse.count_moved(connection, carved[0], self._keep_latest)
         self._result.left_out += rows.add_rows(connection, age)
 
     def _source_of(self, connection: sqlite3.Connection, place: Path) -> Source | None:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.database import sqlite
-from netstrata.pipeline.database.merge.schema import add_schema
+from netstrata.pipeline.database.merge.schema import add_schema, allow_null
 from netstrata.pipeline.database.sqlite import Table, quoted
 
 
@@ -25,17 +25,13 @@ class Pair:
 
     connection: sqlite3.Connection
     table: Table  # as `other` has it
-    key: tuple[str, ...]
+    key: dict[str, str]  # its columns, and their collations in it
 
     @classmethod
     def all_of(cls, connection: sqlite3.Connection) -> list["Pair"]:
         ours = {table.name.lower(): table for table in sqlite.tables(connection)}
         return [
-            cls(
-                connection,
-                table,
-                sqlite.natural_key(connection, ours.get(table.name.lower(), table)),
-            )
+            cls(connection, table, _shared_key(connection, ours.get(table.name.lower(), table)))
             for table in sqlite.tables(connection, "other")
         ]
 
@@ -62,8 +58,8 @@ class Pair:
         return self.count_matches(f"NOT ({self.table.is_identical('old', 'new')})")
 
     def delete_matches(self) -> None:
-        if terms := ", ".join(map(quoted, self.key)):
-            keys = f"SELECT {terms} FROM {self.incoming}"
+        if terms := ", ".join(self._collated_key):
+            keys = f"SELECT {', '.join(map(quoted, self.key))} FROM {self.incoming}"
             self.connection.execute(f"DELETE FROM {self.target} WHERE ({terms}) IN ({keys})")
 
     def add_keyed(self, on_conflict: str = "") -> int:
@@ -112,11 +108,29 @@ class Pair:
         return ", ".join(map(quoted, self.table.columns))
 
     @property
+    def _collated_key(self) -> list[str]:
+        return [f"{quoted(name)} COLLATE {quoted(order)}" for name, order in self.key.items()]
+
+    @property
     def _same_key(self) -> str:
-        return " AND ".join(f"old.{column} = new.{column}" for column in map(quoted, self.key))
+        return " AND ".join(f"old.{column} = new.{column}" for column in self._collated_key)
 
     def _is_keyless(self, row: str) -> str:
         return " OR ".join(f"{row}.{quoted(column)} IS NULL" for column in self.key) or "1"
+
+
+def _shared_key(connection: sqlite3.Connection, table: Table) -> dict[str, str]:
+    """The key of a table of `main`. None if `other` lacks a column of it, as after a renaming."""
+    key = sqlite.natural_key(connection, table)
+    query = "SELECT count(*) FROM pragma_table_xinfo(?, 'other') WHERE name = ? COLLATE NOCASE"
+    if all(sqlite.value(connection, query, table.name, column) for column in key):
+        return key
+    if table.primary_key:
+        raise NetstrataError(
+            f"The key of {table.name} has changed: some of its rows have no {', '.join(key)}. "
+            "Keep the days before and after that change apart, or carve them anew with --replace."
+        )
+    return {}
 
 
 def add_rows(connection: sqlite3.Connection, age: Age = Age.LATER) -> list[str]:
@@ -135,16 +149,27 @@ def add_rows(connection: sqlite3.Connection, age: Age = Age.LATER) -> list[str]:
                 f"A row of {name} differs from the one in the database, which has both earlier and "
                 "later days. Name the later days' dumps too, so that the latest version is known."
             )
+        left_out += _add_all(pair)
+    add_sequences(connection)
+    return left_out
+
+
+def _add_all(pair: Pair) -> list[str]:
+    """Returns the rules that had to go, as a column was dropped or renamed between the days."""
+    name, left_out = pair.table.name, list[str]()
+    while True:
         try:
             pair.add_keyed()
             pair.add_keyless()
+            return left_out
         except sqlite3.IntegrityError as error:
-            raise NetstrataError(
-                f"Rows of {name} from different days cannot stand together ({error}). "
-                "Nothing was merged; merge the days before and after that change separately."
-            ) from error
-    add_sequences(connection)
-    return left_out
+            column = str(error).removeprefix(f"NOT NULL constraint failed: {name}.")
+            if not allow_null(pair.connection, name, column):
+                raise NetstrataError(
+                    f"Rows of {name} from different days cannot stand together ({error}). "
+                    "Nothing was merged; merge the days before and after that change separately."
+                ) from error
+            left_out.append(f"NOT NULL on {name}.{column}, which some days have no value for")
 
 
 def add_sequences(connection: sqlite3.Connection) -> None:
@@ -153,14 +178,3 @@ def add_sequences(connection: sqlite3.Connection) -> None:
             "UPDATE main.sqlite_sequence AS s SET seq = max(s.seq, o.seq)"
             " FROM other.sqlite_sequence o WHERE o.name = s.name"
         )
-
-
-def count_moved(connection: sqlite3.Connection, table: str, time_column: str) -> int:
-    """How many of `other`'s rows of that table are in `main` under their key, with another time."""
-    time = quoted(time_column)
-    query = "SELECT count(*) FROM pragma_table_xinfo(?, 'main') WHERE lower(name) = ?"
-    return sum(
-        pair.count_matches(f"old.{time} IS NOT new.{time}")
-        for pair in Pair.all_of(connection)
-        if pair.table.name.lower() == table and sqlite.value(connection, query, table, time_column)
-    )

@@ -33,6 +33,22 @@ def add_schema(connection: sqlite3.Connection, is_later: bool) -> list[str]:
     return left_out
 
 
+def allow_null(connection: sqlite3.Connection, table: str, column: str) -> bool:
+    """Returns whether the column had a NOT NULL, which is now gone."""
+    _, name, sql = _objects(connection, "main")[sqlite.value(connection, "SELECT lower(?)", table)]
+    if not (relaxed := definitions.without_not_null(sql, column)):
+        return False
+    # SQLite's own procedure for this: https://sqlite.org/lang_altertable.html#otheralter
+    version = sqlite.value(connection, "PRAGMA main.schema_version")
+    connection.execute("PRAGMA writable_schema = ON")
+    connection.execute(
+        "UPDATE main.sqlite_schema SET sql = ? WHERE type = 'table' AND name = ?", (relaxed, name)
+    )
+    connection.execute(f"PRAGMA main.schema_version = {version + 1}")
+    connection.execute("PRAGMA writable_schema = RESET")
+    return True
+
+
 def _objects(connection: sqlite3.Connection, schema: str) -> dict[str, tuple[str, str, str]]:
     rows = connection.execute(_OBJECTS.format(schema))
     return {key: (kind, name, definitions.decoded(sql)) for key, kind, name, sql in rows}

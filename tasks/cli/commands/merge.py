@@ -18,8 +18,15 @@ from netstrata.tasks.cli import options
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="SQL to run last, in the same transaction.",
 )
+@click.option(
+    "--keep-latest",
+    is_flag=True,
+    help="An id that two carved days have is one row, which was updated.",
+)
 @options.as_json
-def merge(out: Path, dumps: tuple[Path, ...], after: Path | None, as_json: bool) -> None:
+def merge(
+    out: Path, dumps: tuple[Path, ...], after: Path | None, keep_latest: bool, as_json: bool
+) -> None:
     """Combine dumps, or folders of dumps or of built partitions, into one new or existing database.
 
     \b
@@ -37,7 +44,9 @@ def merge(out: Path, dumps: tuple[Path, ...], after: Path | None, as_json: bool)
         progress_bars(journal, 1, "merge"),
         events.reporting(out.name, "merge") as reporter,
     ):
-        merged = merge_dumps(out, list(dumps), registry.source_of, after, reporter.progress)
+        merged = merge_dumps(
+            out, list(dumps), registry.source_of, after, reporter.progress, keep_latest
+        )
     if as_json:
         output.print_json(merged)
     else:
@@ -47,9 +56,8 @@ def merge(out: Path, dumps: tuple[Path, ...], after: Path | None, as_json: bool)
         output.say(f"Left out: {'; '.join(merged.left_out)}.")
     if merged.moved_rows:
         output.say(
-            f"{output.counted(merged.moved_rows, 'row')} came twice under one key, with different "
-            "times, and the later day's stays. If the source gives out a key again after pruning, "
-            "merge the days before and after that separately."
+            f"{output.counted(merged.moved_rows, 'row')} moved from one day to another, and the "
+            "later day's version stays."
         )
     if merged.dropped_rows_in:
         output.say(
