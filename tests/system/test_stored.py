@@ -27,7 +27,7 @@ from tests.helpers.samples import (
 from tests.helpers.support import call, content, query
 
 STORED = Path(__file__).parents[1] / "stored"
-ALERTS = ("alerts", "--data", "kept", "--today", "2022-11-01")
+ALERTS = ("alerts", "--data", "kept", "--months", "2022-10", "--today", "2022-11-01")
 CARVE = ("carve", "posts.db", "--table", "posts", "--column", "at", "--date", "2024-10-01")
 
 
