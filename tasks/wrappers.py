@@ -5,6 +5,7 @@ luigi --module netstrata.tasks Build --inputs '["archives"]' --workers 2 --local
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import ClassVar
 
 import luigi
 
@@ -20,11 +21,12 @@ from netstrata.pipeline.partitions.plan import (
     plan_pull,
     sources_to_fetch,
 )
+from netstrata.pipeline.partitions.remote import start_run
 from netstrata.pipeline.partitions.source import Source
 from netstrata.pipeline.sources import registry
 from netstrata.pipeline.stores import open_mirror, open_store
 from netstrata.pipeline.stores.private import open_private
-from netstrata.tasks import events, others
+from netstrata.tasks import builds, events, others
 from netstrata.tasks.base import Task, Wrapper
 from netstrata.tasks.cluster import PublishPartition
 from netstrata.tasks.parameters import (
@@ -45,6 +47,15 @@ from netstrata.tasks.partitions import (
 
 class Planned(Wrapper, DataTask):
     """Stands for the tasks of the partitions that its plan finds."""
+
+    _listed_in: ClassVar[builds.Build | None] = None
+
+    def complete(self) -> bool:
+        """A program that calls `luigi.build` every night must not plan by last night's listings."""
+        if (now := builds.Build.current()).thread and now != Planned._listed_in:
+            Planned._listed_in = now
+            start_run()
+        return super().complete()
 
     def plan(self) -> Plan:
         raise NotImplementedError

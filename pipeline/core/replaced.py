@@ -1,6 +1,7 @@
 """Rows that are dropped stay in the folder `replaced`, until `netstrata clean --replaced`."""
 
 import hashlib
+import shlex
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
@@ -33,4 +34,5 @@ def set_aside(root: Path, manifest: Path, *others: Path) -> Path | None:
 
 
 def remark(what: object, folder: Path) -> str:
-    return f"The old {what} is kept in {folder}, until `netstrata clean --replaced`."
+    command = f"netstrata clean --replaced --data {shlex.quote(str(folder.parents[1]))}"
+    return f"The old {what} is kept in {folder}, until `{command}`."

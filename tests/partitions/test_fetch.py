@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
 
+import luigi
 import pytest
 
+from netstrata import tasks
 from netstrata.pipeline.core.times import month_range
 from netstrata.pipeline.demo import statuses
 from netstrata.pipeline.sources.registry import source_named
@@ -210,3 +212,11 @@ def test_replace_never_builds_from_fewer_files_than_are_listed(fetch):
     loose(extra, day("10-20")), write_index("collector"), extra.unlink()
     assert "is not on its server" in fetch("--replace", status=1).stderr
     assert windows() == 2
+
+
+def test_each_call_of_luigi_build_asks_the_publisher_anew(collector):
+    task = tasks.Dataset(partition=BROKER, collector=collector.url)
+    for expected in (1, 2):
+        assert luigi.build([task], local_scheduler=True, log_level="ERROR")
+        assert (windows(), collector.count("index")) == (expected, expected)
+        archive(ARCHIVE, day("10-11")), write_index("collector")

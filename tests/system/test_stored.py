@@ -112,7 +112,7 @@ def test_a_graph_a_release_a_site_and_told_alerts_open(cli, rows):
         assert cli("graph", "edges", "sample", "--data", data).stdout.split()[1:] == ["a,b", "b,c"]
     cli("pull", "store", "--release", "paper", "--data", "cited")
     assert_all_whole("cited", rows)
-    assert '"ir"' in Path("kept/alerts/default/alerts.jsonl").read_text()
+    assert '"ir"' in Path("kept/alerts/all/alerts.jsonl").read_text()
     assert "fell" not in cli(*ALERTS).stdout
     cli("run", "--data", "kept", "--to", "store"), cli("site", "--data", "kept", "--to", "store")
     assert Path("store/index.html").exists()
