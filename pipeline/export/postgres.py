@@ -46,11 +46,17 @@ class Postgres:
                 "or PGPASSWORD."
             )
         self._url, self._replace = url, replace
+        self._written: dict[str, str] = {}  # the dataset in each table
 
     def write(self, dataset: Dataset) -> Written:
         name = re.sub(r"[.-]", "_", dataset.name)
         if len(name.encode()) > _NAME_LIMIT:
             raise NetstrataError(f"{name} is over the {_NAME_LIMIT} bytes of a name in PostgreSQL.")
+        if (other := self._written.setdefault(name, dataset.name)) != dataset.name:
+            raise NetstrataError(
+                f"{other} and {dataset.name} would both be the table {name}. Export "
+                f"{dataset.name} into another database or schema."
+            )
         changed: set[str] = set()
         dataset = replace(dataset, rows=partial(_without_nul, dataset.rows, changed))
         try:
@@ -58,6 +64,8 @@ class Postgres:
                 rows = self._load(connection.cursor(), dataset, name)
         except psycopg.Error as error:
             cause = (error.diag.message_primary or str(error)).strip().splitlines()[0]
+            if isinstance(error, psycopg.DataError) and not self._replace:
+                cause += ". If a column's type has changed, make the table anew with --replace."
             raise NetstrataError(f"{self._url}: {name} is as it was: {cause}") from error
         remarks = (
             f"PostgreSQL's text cannot hold NUL, so {name}.{column} has {_NUL_SIGN} in its place."
@@ -70,7 +78,13 @@ class Postgres:
         first = next(frames)
         frames, types = chain([first], frames), _types(first, dataset)
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"netstrata {name}"])
-        if self._prepare(cursor, name, types, is_whole=not dataset.key):
+        if long := next((each for each in types if len(each.encode()) > _NAME_LIMIT), None):
+            raise NetstrataError(
+                f"{name}.{long} is over the {_NAME_LIMIT} bytes of a name in PostgreSQL. Rename "
+                "the column, or export to Parquet."
+            )
+        is_whole = bool(dataset.sources) and not dataset.key
+        if self._prepare(cursor, name, types, is_whole):
             count = _copy(cursor, table, frames)
             if dataset.key:
                 key = Identifier(dataset.key[0])
@@ -79,8 +93,10 @@ class Postgres:
                 cursor.execute(SQL(index).format(table))
         elif dataset.key:
             count = _replace_by_key(cursor, dataset, table, frames)
-        else:
+        elif is_whole or self._replace:
             count = _copy(cursor, table, frames)
+        else:
+            count = _grow_without_key(cursor, name, frames)
         mark = " ".join(filter(None, [_MARK, dataset.licence]))
         cursor.execute(SQL("COMMENT ON TABLE {} IS {}").format(table, Literal(mark)))
         cursor.execute(SQL("ANALYZE {}").format(table))
@@ -92,15 +108,20 @@ class Postgres:
         """Returns whether the table is new."""
         table = Identifier(name)
         found = cursor.execute(
-            "SELECT attname, obj_description(attrelid, 'pg_class') FROM pg_attribute"
-            " WHERE attrelid = to_regclass(quote_ident(%s)) AND attnum > 0 AND NOT attisdropped"
-            " ORDER BY attnum",
+            "SELECT attname, obj_description(attrelid, 'pg_class'), format_type(atttypid, NULL)"
+            " FROM pg_attribute WHERE attrelid = to_regclass(quote_ident(%s))"
+            " AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
             [name],
         ).fetchall()
         if found and not str(found[0][1]).startswith(_MARK):
             raise NetstrataError(f"{self._url} has a table {name} that netstrata did not make.")
         columns = [SQL("{} {}").format(Identifier(n), SQL(kind)) for n, kind in types.items()]
-        if found and [column for column, _ in found] == list(types)[: len(found)]:
+        had = {column: kind for column, _, kind in found}
+        fits = list(had) == list(types)[: len(had)] and all(
+            kind == types[column] or "bytea" not in (kind, types[column])  # or bytes become hex
+            for column, kind in had.items()
+        )
+        if found and fits and not (self._replace and _is_retyped(had, types)):
             for column in columns[len(found) :]:  # a later version's, unknown for earlier rows
                 cursor.execute(SQL("ALTER TABLE {} ADD {}").format(table, column))
             if self._replace or is_whole:
@@ -111,6 +132,10 @@ class Postgres:
         cursor.execute(SQL("DROP TABLE IF EXISTS {}").format(table))
         cursor.execute(SQL("CREATE TABLE {} ({})").format(table, SQL(", ").join(columns)))
         return True
+
+
+def _is_retyped(had: dict[str, str], types: dict[str, str]) -> bool:
+    return any(not kind.startswith(types[column]) for column, kind in had.items())
 
 
 def _without_nul(rows: Callable[[], Frames], changed: set[str]) -> Frames:
@@ -143,6 +168,22 @@ def _copy(cursor: psycopg.Cursor, table: Composable, frames: Iterable[pl.DataFra
                 )
             )
             count += len(frame)
+    return count
+
+
+def _grow_without_key(cursor: psycopg.Cursor, name: str, frames: Iterable[pl.DataFrame]) -> int:
+    """No row can be told from its update, so the new rows must include those that are there."""
+    table, incoming = Identifier(name), Identifier("pg_temp", "incoming")
+    cursor.execute(SQL("CREATE TABLE {} (LIKE {})").format(incoming, table))
+    count = _copy(cursor, incoming, frames)
+    lost = SQL("TABLE {} EXCEPT ALL TABLE {} LIMIT 1").format(table, incoming)
+    if cursor.execute(lost).fetchone():
+        raise NetstrataError(
+            f"{name} has no key, and has rows that this export lacks. Merge all days into one "
+            "database and export that, or pass --replace to drop those rows."
+        )
+    cursor.execute(SQL("TRUNCATE {}").format(table))
+    cursor.execute(SQL("INSERT INTO {} TABLE {}").format(table, incoming))
     return count
 
 

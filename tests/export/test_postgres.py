@@ -1,10 +1,12 @@
 """Exports into a real PostgreSQL."""
 
 import sqlite3
+from contextlib import closing
 from datetime import date, datetime
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from tests.conftest import SECRET_KEY
 from tests.helpers import figures, scans
@@ -20,14 +22,13 @@ def ask(url, sql):
 
 
 def test_every_table_arrives_typed_and_a_repeat_changes_nothing(cli, postgres):
-    odd = 'a,"b"\n\\.\n\\N\'); DROP TABLE x; -- é'
-    cli("build", loose("a", descriptor()), loose("b", window()), loose("c", measurement(input=odd)))
+    cli("build", loose("a", descriptor()), loose("b", window()), loose("c", measurement()))
     for _ in range(2):
         assert "CC BY-NC-SA" in cli("export", "--to", postgres).stderr
         assert ask(
             postgres,
-            "SELECT measurement_start_time, input, failure, blocking_score FROM ooni_measurements",
-        ) == [(datetime.fromisoformat("2024-01-01 12:00"), odd, None, 0)]
+            "SELECT measurement_start_time, failure, blocking_score FROM ooni_measurements",
+        ) == [(datetime.fromisoformat("2024-01-01 12:00"), None, 0)]
         assert ask(postgres, "SELECT fingerprint FROM bridge_extra_infos_descriptors") == [
             (bytes.fromhex(FINGERPRINT),)
         ]
@@ -135,3 +136,61 @@ def test_nul_and_a_new_column_stop_no_export(cli, postgres):
     app.close()
     cli(*export)
     assert ask(postgres, "SELECT * FROM t ORDER BY 1") == [(1, "a␀b", None), (2, "c", 3)]
+
+
+def database(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    return ("export", "--data", path, "--to")
+
+
+def test_a_second_day_of_carved_rows_drops_none_of_the_first(cli, postgres):
+    schema = "CREATE TABLE posts (uri TEXT PRIMARY KEY); CREATE TABLE tags (word);"
+    rows = "INSERT INTO posts VALUES ('{0}'); INSERT INTO tags VALUES ('{0}'), ('{0}');"
+    cli(*database("a.db", schema + rows.format("a")), postgres)
+    second = database("b.db", schema + rows.format("b"))
+    assert "tags has no key" in cli(*second, postgres, status=1).stderr
+    assert ask(postgres, "SELECT * FROM posts ORDER BY 1") == [("a",), ("b",)]
+    assert ask(postgres, "SELECT * FROM tags") == [("a",)] * 2
+    cli(*database("b.db", rows.format("a")), postgres)
+    assert ask(postgres, "SELECT * FROM tags ORDER BY 1") == [("a",), ("a",), ("b",), ("b",)]
+    cli(*database("a.db", ""), postgres, "--replace")
+    assert ask(postgres, "SELECT * FROM tags") == [("a",)] * 2
+
+
+def test_mixed_and_generated_columns_keep_every_digit(cli, postgres):
+    script = """CREATE TABLE t (id INTEGER PRIMARY KEY, n, word, twice AS (id * 2));
+        INSERT INTO t VALUES (1, 9007199254740993, 'x'), (2, 0.5, 0.1 + 0.2)"""
+    cli(*database("a.db", script), postgres)
+    one, two = ask(postgres, "SELECT * FROM t ORDER BY 1")
+    assert one == (1, "9007199254740993", "x", 2)
+    assert (two[1], float(two[2])) == ("0.5", 0.1 + 0.2)
+
+
+@pytest.mark.parametrize(("value", "expected"), [("'x'", "x"), ("1.5", 1.5), ("x'ff'", b"\xff")])
+def test_a_column_of_another_type_needs_replace(cli, postgres, value, expected):
+    script = "CREATE TABLE t (id INTEGER PRIMARY KEY, n); INSERT INTO t VALUES (1, 1)"
+    cli(*database("a.db", script), postgres)
+    export = database("a.db", f"UPDATE t SET n = {value}")
+    assert "--replace" in cli(*export, postgres, status=1).stderr
+    cli(*export, postgres, "--replace")
+    assert ask(postgres, "SELECT n FROM t") == [(expected,)]
+
+
+def test_two_tables_never_land_in_one(cli, postgres):
+    export = database("a.db", 'CREATE TABLE "a-b" (n); CREATE TABLE a_b (n)')
+    assert "would both be the table a_b" in cli(*export, postgres, status=1).stderr
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16"])
+def test_any_text_arrives_as_it_is(cli, postgres, encoding):
+    odd = 'a,"b"\n\\.\n\\N\'); DROP TABLE x; -- é中'
+    literal = odd.replace("'", "''")
+    script = f"PRAGMA encoding = '{encoding}'; CREATE TABLE t AS SELECT '{literal}' AS text"
+    cli(*database("a.db", script), postgres)
+    assert ask(postgres, "SELECT * FROM t") == [(odd,)]
+
+
+def test_a_columns_name_is_never_cut_short(cli, postgres):
+    export = database("a.db", f"CREATE TABLE t ({'n' * 64})")
+    assert "over the 63 bytes" in cli(*export, postgres, status=1).stderr
