@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -135,10 +135,11 @@ def readable_tables(connection: sqlite3.Connection, outline: Outline) -> dict[st
     return places
 
 
-def _choose(name: str, known: Iterable[str], complaint: str, these: str) -> str:
-    for candidate in known:
-        if candidate.lower() == name.lower():
-            return candidate
+def _choose(name: str, known: Collection[str], complaint: str, these: str) -> str:
+    for space in (" ", ""):  # a manifest, and so our advice, has links without their spaces
+        for candidate in known:
+            if candidate.lower().replace(" ", space) == name.lower():
+                return candidate
     raise UsageError(f"{complaint} {name!r}. {these} are: {', '.join(known)}.")
 
 

@@ -1,5 +1,6 @@
 """Days whose rows share a key, or whose columns differ."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -83,3 +84,19 @@ def test_a_renamed_key_is_refused_and_the_remedy_works(cli, carve):
     assert "key of posts has changed" in cli("merge", OUT, "dumps", status=1).stderr
     carve(*FIRST, "--replace"), cli("merge", OUT, "dumps")
     assert query(OUT, "SELECT url FROM posts ORDER BY 1") == [("a",), ("b",)]
+
+
+def test_a_columns_new_type_alters_no_value(cli, carve):
+    change("CREATE TABLE posts (at, code INTEGER); INSERT INTO posts VALUES ('2024-10-01', 1)")
+    carve(*FIRST), change("DROP TABLE posts; CREATE TABLE posts (at, code TEXT)")
+    change("INSERT INTO posts VALUES ('2024-10-02', '007')"), carve(*SECOND)
+    assert "type of posts.code has changed" in cli("merge", OUT, "dumps", status=1).stderr
+    cli("merge", OUT, dump(2)), cli("merge", OUT, dump(1))
+    assert query(OUT, "SELECT code FROM posts ORDER BY at") == [("1",), ("007",)]
+
+
+def test_the_advised_options_work_for_a_name_with_a_space(carve):
+    change("""CREATE TABLE "my users" (id); CREATE TABLE posts AS SELECT '2024-10-01' at, 1 user""")
+    carve(*FIRST, "--link", 'posts.user="my users".id')
+    advised = carve(*FIRST, status=1).stderr.partition("options (")[2].partition(")")[0]
+    assert "1 skipped" in carve(*FIRST, *shlex.split(advised)).stderr

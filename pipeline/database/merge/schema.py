@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import suppress
 
+from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.database import definitions, sqlite
 from netstrata.pipeline.database.sqlite import quoted
 
@@ -24,6 +25,8 @@ def add_schema(connection: sqlite3.Connection, is_later: bool) -> list[str]:
         elif sql.strip() == known_sql.strip():
             continue
         elif kind == "table":
+            if is_later:
+                _refuse_conversion(connection, name)
             left_out += _add_columns(connection, name, sql, known_sql)
         elif is_later:
             connection.execute(f"DROP {kind} main.{quoted(name)}")
@@ -52,6 +55,34 @@ def allow_null(connection: sqlite3.Connection, table: str, column: str) -> bool:
 def _objects(connection: sqlite3.Connection, schema: str) -> dict[str, tuple[str, str, str]]:
     rows = connection.execute(_OBJECTS.format(schema))
     return {key: (kind, name, definitions.decoded(sql)) for key, kind, name, sql in rows}
+
+
+def _refuse_conversion(connection: sqlite3.Connection, table: str) -> None:
+    """A column that has become TEXT may hold '007', which its earlier type would store as 7."""
+    retyped = connection.execute(
+        "SELECT new.name FROM pragma_table_info(?1, 'other') new, pragma_table_info(?1, 'main') old"
+        " WHERE old.name = new.name COLLATE NOCASE AND old.type != new.type COLLATE NOCASE",
+        (table,),
+    ).fetchall()
+    for (name,) in retyped:
+        column = quoted(name)
+        connection.execute(
+            f"CREATE TEMP TABLE trial AS SELECT {column} AS stored, NULL AS given"
+            f" FROM main.{quoted(table)} WHERE 0"
+        )
+        connection.execute(
+            f"INSERT INTO temp.trial SELECT {column}, {column} FROM other.{quoted(table)}"
+        )
+        changed = sqlite.value(
+            connection, "SELECT count(*) FROM temp.trial WHERE +stored IS NOT +given"
+        )
+        connection.execute("DROP TABLE temp.trial")
+        if changed:
+            raise NetstrataError(
+                f"The type of {table}.{name} has changed, and its earlier type would alter values "
+                "of later days. Merge the days since that change into a new database, and then "
+                "add the earlier days to it."
+            )
 
 
 def _add_columns(connection: sqlite3.Connection, table: str, sql: str, known: str) -> list[str]:
