@@ -27,6 +27,7 @@ from netstrata.pipeline.partitions.remote import RemoteFile
 from netstrata.pipeline.partitions.source import Input, Parsed, Source
 from netstrata.pipeline.sources.ooni import archive, bridge_db, bucket, domains
 from netstrata.pipeline.sources.ooni.archive import Day
+from netstrata.pipeline.sources.ooni.rank import RANK
 from netstrata.pipeline.sources.ooni.receipt import Receipt
 
 if TYPE_CHECKING:
@@ -36,14 +37,6 @@ _YAML_START = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*+(?:---\s|\w+: )")
 _YAML_KEY = re.compile(r"\b(?:test_name|probe_cc|software_name|test_runtime|input):\s")
 _JSON_KEY = re.compile(r'"(?:probe_cc|test_keys|measurement_start_time)"\s*:')
 _API_KEY = re.compile(r'"(?:anomaly|anomaly_count|measurement_url|raw_measurement)\\?"\s*:')
-# Of two copies of a measurement, the one that these terms put last stays.
-_RANK = (
-    "read_as",
-    "verdict IS 'failure'",  # only one of them may have come with its time of upload
-    "bridge_hashed_fingerprint NOT NULL",
-    *(f"quote({name})" for name in ("bridge_hashed_fingerprint", "distributor", "transport")),
-    *(f"quote({name})" for name in ("verdict", "blocking", "blocking_score")),
-)
 
 
 def is_yaml_report(start: str) -> bool:
@@ -97,7 +90,7 @@ class Ooni(Source):
     rules = MergeRules(
         units="measurements",
         identity="report, position, measurement_start_time",
-        rank=", ".join(_RANK),
+        rank=", ".join(RANK),
         tidy=sqlite.script(__name__, "tidy.sql"),
     )
     migrations = ("",)  # `migrate` does it, in Python
@@ -195,7 +188,7 @@ class Ooni(Source):
     ) -> Iterable[Rows]:
         from netstrata.pipeline.sources.ooni.stage import distinct_rows
 
-        return distinct_rows(parsed, _RANK, progress)
+        return distinct_rows(parsed, progress)
 
     def migrate(self, connection: sqlite3.Connection) -> None:
         if sqlite.value(connection, "PRAGMA user_version") == 1:

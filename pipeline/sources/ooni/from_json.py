@@ -81,7 +81,8 @@ class Reader:
         header, probe = self._probes.get(values) or self._new_probe(values, found)
         keys, test = found["test_keys"] or {}, header["test_name"]
         is_of_bridges = allow_list.tests_bridges(test) or keys.get("bridge_address") is not None
-        tested = inputs.tested(None if is_of_bridges else found.get("input"), probe)
+        is_shown = allow_list.has_public_input(test) and not is_of_bridges
+        tested = inputs.tested(found.get("input") if is_shown else None, probe)
         if not domains.is_wanted(test, tested.domain, self._wanted):
             raise Skipped("other_domain")
 

@@ -21,6 +21,7 @@ _TESTS = {name.replace("_", ""): name for name in _KNOWN_TESTS.split()} | {
     "dnstamper": "dns_consistency",
     "multiprotocoltraceroutetest": "multi_protocol_traceroute",
 }
+_TITLE = re.compile(r"(?:(?:[A-Z]?[a-z]+|[A-Z]{2,5})(?: |\Z)){2,}")
 _TIME = r"(?P<time>\d{4}-?\d\d-?\d\d(?:[T_ ]\d\d[:_.-]?\d\d[:_.-]?\d\d)?)(?:\.\d+)?Z?"
 _FILE_NAMES = (
     re.compile(rf"{_TIME}-(?P<asn>AS\d+)-(?P<test>.+)-v1-(?P<role>probe|backend)\b", re.I),
@@ -35,7 +36,7 @@ def test_name(value: Any) -> str | None:
     if not isinstance(value, str):
         return None
     words = re.findall(r"[a-z0-9]+", value[:80].lower())
-    spaced = "_".join(words) if re.fullmatch("[A-Za-z]+( [A-Za-z]+)+", value) else value
+    spaced = "_".join(words) if _TITLE.fullmatch(value) else value
     other: str | None = forms.keyword(spaced)
     return _TESTS.get("".join(words), other)
 

@@ -173,7 +173,6 @@ class _Parser:
 
 
 def _books(stage: sqlite3.Connection, before: dict[str, int]) -> Books:
-    """Copies that disagree are different measurements here, so there are no conflicts."""
     added = {table: last - before[table] for table, last in stages.last_rows(stage).items()}
     tallies = dict(
         stage.execute("SELECT reason, count FROM tallies WHERE rowid > ?", (before["tallies"],))
@@ -183,10 +182,12 @@ def _books(stage: sqlite3.Connection, before: dict[str, int]) -> Books:
         "SELECT count(*) FROM (SELECT DISTINCT id, likeness FROM measurements WHERE rowid > ?)",
         before["measurements"],
     )
+    repeats = added["measurements"] - stored
     return Books(
         read=tallies.pop(None, 0),
         stored=stored,
-        repeats=added["measurements"] - stored,
+        repeats=repeats,
+        conflicts=repeats and stages.conflicts(stage, after=before["measurements"]),
         skipped=tallies,
         rejected=added["rejects"],
     )

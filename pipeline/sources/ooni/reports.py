@@ -162,7 +162,8 @@ class _Report:
         if self._tests_bridges or "bridge_address" in entry:
             public |= self._bridge(entry)
         else:
-            public |= inputs.tested(entry.get("input"), probe)._asdict()
+            is_shown = allow_list.has_public_input(self._public["test_name"])
+            public |= inputs.tested(entry.get("input") if is_shown else None, probe)._asdict()
         if not self._was_public:
             bodies.add_sizes(public, entry)
             if self._rules.has_bodies and "bridge_address" not in public:

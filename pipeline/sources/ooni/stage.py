@@ -15,6 +15,7 @@ from netstrata.pipeline.core.progress import Progress
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.sqlite import Row, Rows
 from netstrata.pipeline.sources.ooni import archive, rows
+from netstrata.pipeline.sources.ooni.rank import RANK
 from netstrata.pipeline.sources.ooni.targets import Tally
 
 Staged = tuple[str, Row]
@@ -27,6 +28,7 @@ TABLES = {
     "tallies": "reason, count",
 }
 _BATCH_ROWS = 2000
+_BEST_FIRST = ", ".join(f"{term} DESC" for term in [*RANK, "targets"])
 
 
 def staged(
@@ -53,6 +55,18 @@ def _by_table(found: Iterator[Staged]) -> Iterator[Rows]:
 
 def last_rows(stage: sqlite3.Connection) -> dict[str, int]:
     return {table: sqlite.value(stage, f"SELECT max(rowid) FROM {table}") or 0 for table in TABLES}
+
+
+def conflicts(stage: sqlite3.Connection, after: int) -> int:
+    """Of the rows after that one, the copies that differ from the copy that is kept."""
+    versions = f"""
+        SELECT count(*) AS copies,
+            row_number() OVER (PARTITION BY id, likeness ORDER BY {_BEST_FIRST}) AS place
+        FROM measurements WHERE rowid > ? GROUP BY {TABLES["measurements"]}
+    """
+    return int(
+        sqlite.value(stage, f"SELECT total(copies) FROM ({versions}) WHERE place > 1", after)
+    )
 
 
 def number_twins(stage: sqlite3.Connection, day: archive.Day) -> None:
@@ -83,16 +97,17 @@ def number_twins(stage: sqlite3.Connection, day: archive.Day) -> None:
     files.write(day.twins, msgspec.json.encode(seen), is_private=True)
 
 
-def distinct_rows(path: Path, rank: Sequence[str], progress: Progress) -> Iterator[Rows]:
+def distinct_rows(path: Path, progress: Progress) -> Iterator[Rows]:
     """Of the copies of a measurement, the one that a merge would keep."""
     with sqlite.reading(path) as stage:
         for table in ("reports", "rejects"):
             found = stage.execute(f"SELECT DISTINCT {TABLES[table]} FROM {table} ORDER BY 1")
             yield from ((table, some) for some in iter(partial(found.fetchmany, _BATCH_ROWS), []))
         progress(0.2)
-        order = ", ".join(f"{term} DESC" for term in [*rank, "targets"])
         columns = ", ".join(rows.Measurement._fields)
-        found = stage.execute(f"SELECT {columns}, targets FROM measurements ORDER BY id, {order}")
+        found = stage.execute(
+            f"SELECT {columns}, targets FROM measurements ORDER BY id, {_BEST_FIRST}"
+        )
         last = None
         for some in iter(partial(found.fetchmany, _BATCH_ROWS), []):
             firsts = [

@@ -42,8 +42,8 @@ def rewrite(connection: sqlite3.Connection) -> None:
 
 
 def _measurement(old: Fields, report: int, header: Fields) -> rows.Measurement:
-    listed = old["input"].startswith('["') if old["input"] else False
-    tested = inputs.tested(_hosts(old["input"]) if listed else old["input"], UNKNOWN_PROBE)
+    text = old["input"] if allow_list.has_public_input(header["test_name"]) else None
+    tested = inputs.tested(_hosts(text) if text and text.startswith('["') else text, UNKNOWN_PROBE)
     public = allow_list.listed_results(old) | allow_list.added_results(old)
     public["input"] = public["bridge_hashed_fingerprint"] or tested.input
     public["domain"] = tested.domain

@@ -74,7 +74,8 @@ def secrets(draw):
     secret = draw(st.sampled_from([word, word, *spellings(address)]))
     around = ["/home/{}/x", "timeout {}", "http://u:{}@a.example/", "http://a.example/?key={}"]
     around += ["a.example/#{}", "obfs4 a.example:1 cert={}", "{}"]
-    around += ["http://{}.a.example/", "http://a.example/{}", "a_{}"] * (secret != word)
+    around += ["http://a.example/{}", "http://a.example/?p={}", "http://a.example/?q={}"]
+    around += ["http://{}.a.example/", "a_{}"] * (secret != word)
     value = draw(st.sampled_from(around)).format(secret)
     return str(address), secret, int(value) if value.isdigit() else value
 
@@ -136,7 +137,25 @@ def test_a_secret_anywhere_in_a_measurement_is_in_no_row(found, test, as_key):
         ("http://192.0.2.1:80/x", "http://[address]/", None),
         ("http://[2001:db8::1]/", "http://[address]/", None),
         ("http://h192-0-2-1.isp.example/", "http://[address]/", None),
-        ("http://p5102458E.isp.example/", None, None),
+        ("http://p5102458E.isp.example/", "http://[address]/", None),
+        ("http://h192000002001.isp.example/", "http://[address]/", None),
+        ("http://2001-db8-85a3--8a2e.isp.example/", "http://[address]/", None),
+        ("http://1359103374.example/", None, None),
+        ("http://19890604.example/", ..., "19890604.example"),
+        ("http://alices-laptop.local/", "http://[address]/", None),
+        ("a.example:alices-laptop.lan", None, None),
+        ("https://bridge.example/Zq8SecretPathAbC12dEf34G", None, None),
+        ("https://a.example/radiofardapersiannews", ..., "a.example"),
+        ("https://a.example/BBCPersian/JohnMcCain2008/Tor_(network)", ..., "a.example"),
+        ("https://a.example/20140807/story-123456.html?p=12&v=dQw4w9WgXcQ", ..., "a.example"),
+        ("https://a.example/api/bot1:AAHdqTcvCH1vGWJx/me", "https://a.example/api/…", "a.example"),
+        ("http://a.example/x&token=abc;s", "http://a.example/…", "a.example"),
+        ("http://a.example/x%3Ftoken=abc", "http://a.example/…", "a.example"),
+        ("http://a.example/me%253Apw%2540b.example", "http://a.example/…", "a.example"),
+        ("http://a.example/alice@mail.example", "http://a.example/…", "a.example"),
+        ("http://a.example/3221225985", "http://a.example/…", "a.example"),
+        ("http://a.example/?u=me&p=hunter2&id=9f8e7d6c5b4a", "http://a.example/?…", "a.example"),
+        ("http://a.example/?q=b.example%2F%3Ftoken%3Dabc", "http://a.example/?…", "a.example"),
         ("http://first.last:123/pass@example.org/", None, None),
         ("http://me:pa#ss@example.org/", None, None),
         ("file:///home/me/list.txt", None, None),

@@ -109,8 +109,12 @@ added_results = fields(
 
 
 def tests_bridges(test: str | None) -> bool:
-    """Then its input is not public. A report that does not name its test may."""
+    """A report that does not name its test may."""
     return test in (None, "unknown", "tcp_connect", "tor") or "bridge" in str(test)
+
+
+def has_public_input(test: str | None) -> bool:
+    return test in vocabulary.WEBSITE_TESTS
 
 
 def public_header(header: Fields, file_name: str | None, probe: Probe) -> Fields:
@@ -121,7 +125,7 @@ def shared_header(header: Fields, file_name: str | None, probe: Probe) -> Fields
     """What a probe's reports of one test have in common."""
     test = names.test_name(header.get("test_name"))
     # The hash of a short list of bridges would confirm a guess at them.
-    hashes = None if tests_bridges(test) else _HASHES(header.get("input_hashes"))
+    hashes = _HASHES(header.get("input_hashes")) if has_public_input(test) else None
     return {
         "report_id": None,
         **{name: _safe(form(header.get(name)), probe) for name, form in _HEADER.items()},

@@ -7,14 +7,16 @@ from urllib.parse import unquote
 
 import msgspec
 
+from netstrata.pipeline.sources.ooni.public import pages
+from netstrata.pipeline.sources.ooni.public.pages import LEFT_OUT
 from netstrata.pipeline.sources.ooni.public.scrub import Probe, scrubbed
 from netstrata.pipeline.sources.ooni.public.vocabulary import (
-    PAGE_PARAMETERS,
+    LOCAL_DOMAINS,
     PUBLIC_RESOLVERS,
     SCHEMES,
 )
 
-ADDRESS, LEFT_OUT = "[address]", "…"
+ADDRESS = "[address]"
 
 _LONGEST = 2000
 _NAME = r"(?:[\w-]{1,63}\.)+(?:[^\W\d_]{2,63}|xn--[a-z0-9-]{2,59})\.?"
@@ -26,6 +28,8 @@ _URL = re.compile(
 )
 # A path may hold a URL with a password of its own, or what an earlier format had scrubbed.
 _UNSAFE = re.compile(r"[\s\x00-\x1f\x7f]|:.*@|\[scrubbed")
+# Providers name a customer's line after its address, in hex or in digits with nothing between.
+_LINE_NAME = re.compile(r"(?=(?:[a-f]{0,4}\d){4})[\da-f]{8}|[\da-f]{4}(?:-[\da-f]{0,4}){3}")
 
 
 class Tested(NamedTuple):
@@ -46,20 +50,21 @@ def tested(value: Any, probe: Probe) -> Tested:
 @lru_cache(maxsize=1 << 16)
 def _tested(text: str) -> Tested:
     if re.fullmatch(f"{_NAME}:{_NAME}", text):  # a fronted request again
-        return Tested(text if _is_safe(text) else None)
+        return Tested(text if all(map(_is_website, text.split(":"))) else None)
     url = _URL.fullmatch(text.strip())
     if not url or "[…]" in text:  # where an earlier format cut a city out, the rest names it
         return Tested()
     scheme, name, path = url["scheme"], url["name"], url["path"] or ""
-    if scheme and scheme.lower() not in SCHEMES:
+    if (scheme and scheme.lower() not in SCHEMES) or pages.is_like_webtunnel(path):
         return Tested()
     if url["port"] and "@" in text[url.end("port") :]:  # a password with a slash in it
         return Tested()
     host = name or url["address"]
-    if host not in PUBLIC_RESOLVERS and not (name and _is_safe(name)):
+    if host not in PUBLIC_RESOLVERS and not (name and _is_website(name)):
         return Tested(f"{scheme}://{ADDRESS}/" if scheme else None)
     start = f"{scheme}://{host}" if scheme else host
-    path = path + LEFT_OUT * bool(url["session"]) if _is_safe(path) else f"/{LEFT_OUT}"
+    path = pages.public_path(path) if _is_safe(path) else f"/{LEFT_OUT}"
+    path += LEFT_OUT * bool(url["session"] and not path.endswith(LEFT_OUT))
     end = _query(url["query"]) + f"#{LEFT_OUT}" * bool(url["fragment"])
     return Tested(f"{start}{url['port'] or ''}{path}{end}", host.lower().rstrip("."))
 
@@ -68,12 +73,14 @@ def _query(query: str | None) -> str:
     if not query:
         return ""
     pairs = re.split("[&;]", query)
-    kept = [
-        pair
-        for pair in pairs
-        if pair.partition("=")[0].lower() in PAGE_PARAMETERS and _is_safe(pair) and "@" not in pair
-    ]
+    kept = [pair for pair in pairs if pages.chooses_page(pair) and _is_safe(pair)]
     return "?" + "&".join(kept + [LEFT_OUT] * (kept != pairs))
+
+
+def _is_website(name: str) -> bool:
+    """As against a machine in the probe's own network, or the name of its line."""
+    *below, _, top = name.lower().rstrip(".").split(".")
+    return top not in LOCAL_DOMAINS and not _LINE_NAME.search(".".join(below)) and _is_safe(name)
 
 
 def _is_safe(text: str) -> bool:

@@ -51,7 +51,15 @@ VERDICTS = _words("ok anomaly failure")
 METHODS = _words("GET HEAD POST PUT DELETE OPTIONS")
 QUERY_TYPES = _words("A AAAA CNAME HTTPS MX NS PTR SOA TXT")
 SCHEMES = _words("http https shttp dot quic stun tcp tlshandshake udp")
-# The parameters of a URL that choose a page. Any other may be a password, a token or a session.
-PAGE_PARAMETERS = _words("hl id lang language list p page q query search title v wd")
+LOCAL_DOMAINS = _words("arpa corp home internal intranet lan local localdomain private")
+# The tests whose input is a website or a public server. That of any other may be a bridge.
+WEBSITE_TESTS = _words(
+    """
+    browser_web captive_portal dns_consistency dns_injection dns_n_http dns_spoof dnscheck dnsping
+    echcheck http_header_field_manipulation http_host http_invalid_request_line http_requests
+    meek_fronted_requests_test sni_blocking stunreachability tor_http_requests_test urlgetter
+    web_connectivity
+    """
+)
 # The only addresses that are published. Test lists have them, and no probe or bridge is there.
 PUBLIC_RESOLVERS = _words("1.0.0.1 1.1.1.1 8.8.4.4 8.8.8.8 9.9.9.9 149.112.112.112")

@@ -1,0 +1,48 @@
+"""What is public of a URL's path and query: words and short numbers. The rest may be a token."""
+
+import re
+from itertools import takewhile
+from urllib.parse import unquote
+
+LEFT_OUT = "…"
+
+_SEPARATORS = re.compile(rf"^@|[-_.,+~:!'() {LEFT_OUT}]")
+_SMALL = r"[a-z\x80-\U0010ffff]"
+_WORD = re.compile(
+    rf"(?:{_SMALL}{{0,30}}+(?:[A-Z]{{1,5}}{_SMALL}{{1,20}}+){{0,3}}[A-Z]{{0,12}})\d{{0,4}}"
+    r"|\d{1,7}[a-z]{0,3}|(?:19|20)\d{6}",  # a longer number, unless a date, may be an address
+    re.A,
+)
+_RANDOM_PATH = re.compile(r"/([A-Za-z0-9]{20,})/?")
+
+
+def _is_words(text: str) -> bool:
+    return all(map(_WORD.fullmatch, _SEPARATORS.split(unquote(text))))
+
+
+_is_number = re.compile(r"\d{1,7}", re.A).fullmatch
+# The parameters that choose a page, each with its form. `p` is as often a password.
+_PARAMETERS = {
+    **dict.fromkeys(["hl", "lang", "language", "list", "page", "title"], _is_words),
+    **dict.fromkeys(["q", "query", "search", "wd"], _is_words),
+    **dict.fromkeys(["id", "p"], _is_number),
+    "v": re.compile(r"[\w-]{1,11}", re.A).fullmatch,  # a video
+}
+
+
+def public_path(path: str) -> str:
+    """As far as it is made of words."""
+    steps = path.split("/")
+    kept = list(takewhile(_is_words, steps))
+    return "/".join(kept + [LEFT_OUT] * (kept != steps))
+
+
+def chooses_page(pair: str) -> bool:
+    name, _, value = pair.partition("=")
+    return name.lower() in _PARAMETERS and bool(_PARAMETERS[name.lower()](value))
+
+
+def is_like_webtunnel(path: str) -> bool:
+    """Such a bridge hides behind a website, at one long random name."""
+    match = _RANDOM_PATH.fullmatch(path)
+    return bool(match and not _is_words(match[1]))
