@@ -22,7 +22,7 @@ _REMEMBERED = 10_000  # reports, and kinds of probe
 _HALF_CHARACTER = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _HEADER = (
     *("test_name", "test_version", "probe_cc", "probe_asn", "probe_ip", "input_hashes"),
-    *("software_name", "software_version", "backend_version", "data_format_version"),
+    *("software_name", "software_version", "backend_version", "data_format_version", "probe_city"),
 )
 _OTHERS = (
     *("measurement_start_time", "test_start_time", "measurement_uid", "test_runtime", "input"),

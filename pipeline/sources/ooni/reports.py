@@ -24,6 +24,9 @@ from netstrata.pipeline.sources.ooni.public.scrub import UNKNOWN_PROBE, Probe
 
 Loaded = tuple[int, Any]  # a document's line, and its value or why it is `Unreadable`
 Batch = tuple[str, list[Loaded]]  # a report's file name, and some of its documents
+# By an entry's number after its header, and its hash. Where a file repeats a header, a copy of an
+# entry gets the position that it had, and any other entry a new one.
+Positions = dict[tuple[int, int], int]
 
 _LONGEST = LONGEST_REPORT_DAYS * DAY
 _LINE_KINDS = ("record_type", "rejects", "entries")
@@ -96,10 +99,12 @@ def lines(
 ) -> Iterator[Lines]:
     """`was_public`: the documents are those of an earlier sanitised stream."""
     report = None
+    positions: dict[str, Positions] = {}  # by report id
     for line, value in documents:
         if value is None:
             continue
-        is_header = _is_header(value)
+        # Some probes repeat the header's fields in each entry.
+        is_header = _is_header(value) and not (report and value.keys() & allow_list.ENTRY.keys())
         if is_header or not report:
             if report:  # two reports in one file
                 yield report.footer()
@@ -108,7 +113,7 @@ def lines(
         if isinstance(value, Unreadable):
             report.rejects.append({"line": line, "reason": str(value)})
         elif not is_header:
-            yield report.entry(value)
+            yield report.entry(value, positions.setdefault(report.id, {}))
     if report:
         yield report.footer()
 
@@ -123,10 +128,11 @@ class _Report:
         self._probe = Probe(header)
         completed = _completed(header, file_name)
         self._public = allow_list.public_header(completed, file_name, self._probe)
+        self.id: str = self._public["report_id"]
         self._tests_bridges = allow_list.tests_bridges(self._public["test_name"])
         self._raw = {
             **{name: value for name, value in completed.items() if name not in _LINE_KINDS},
-            "report_id": header.get("report_id") or self._public["report_id"],
+            "report_id": header.get("report_id") or self.id,
             "report_filename": file_name,
         }
         secrets.note(header.get("probe_ip"), self._tests_bridges and header.get("options"))
@@ -139,7 +145,7 @@ class _Report:
             {"record_type": "footer", "entries": self._entries, "rejects": self.rejects}
         )
 
-    def entry(self, document: Fields) -> Lines:
+    def entry(self, document: Fields, positions: Positions) -> Lines:
         self._entries += 1
         nested = document.pop("report") if isinstance(document.get("report"), dict) else {}
         # The header's fields keep their names. Entries of 2012 have a `test_name` of their own.
@@ -150,7 +156,8 @@ class _Report:
         }
         raw = msgspec.json.encode(self._raw | {"record_type": "entry"} | entry)
         keys = entry["test_keys"] if isinstance(entry.get("test_keys"), dict) else {}
-        public: Fields = self._public | {"record_type": "entry", "position": self._entries}
+        position = positions.setdefault((self._entries, hash(raw)), len(positions) + 1)
+        public: Fields = self._public | {"record_type": "entry", "position": position}
         public |= self._public_entry(keys | entry)
         return Lines(raw, msgspec.json.encode(public), public["measurement_start_time"][:10])
 

@@ -190,7 +190,12 @@ AROUND = st.text('\\"\b\f\n\x19\x1fu0 9af:.-', max_size=6)
 def test_an_address_goes_whatever_stands_around_it(before, address, after):
     for spelling in {str(address), address.exploded.upper()}:
         text = scrubbed(before + spelling + after)
-        assert spelling not in text or re.search(r"(?<![\d.])(0|127)(\.\d+){3}(?!\.?\d)", text)
+        harmless = r"(?<!\d)(?<!\d\.)(0|127)(\.\d+){3}(?!\.?\d)"
+        assert spelling not in text or re.search(harmless, text)
+
+
+def test_an_address_goes_that_follows_a_date():
+    assert scrubbed("2014-08-07-2001:db8::1") == "2014-08-07-[scrubbed]"
 
 
 def test_what_is_no_address_stays():

@@ -1,8 +1,8 @@
-"""Which tests' inputs are public, and what is counted of copies that disagree."""
+"""Which inputs and ids are public, and which look-alikes are copies."""
 
 import pytest
 
-from tests.helpers.probes import PARTITION, books, entries, measurement, report
+from tests.helpers.probes import HEADER, PARTITION, books, entries, measurement, report
 from tests.helpers.samples import loose
 from tests.helpers.support import query
 
@@ -30,3 +30,23 @@ def test_copies_that_disagree_are_counted(cli):
     cli("build", loose("in", in_time, too_early, in_time, too_early, too_early))
     assert query("ooni-2024-01-01", "SELECT verdict FROM measurements") == [("failure",)]
     assert books("ooni-2024-01-01") == [{"read": 5, "stored": 1, "repeats": 4, "conflicts": 2}]
+
+
+def test_a_report_id_that_names_the_city_is_replaced(cli):
+    fields = {"probe_city": "La Spezia", "report_id": "run_la-spezia_1"}
+    cli("build", report("r.yaml", {"input": None}, **fields), loose("json", measurement(**fields)))
+    for partition in (PARTITION, "ooni-2024-01-01"):
+        assert query(partition, "SELECT substr(report_id, 1, 8) FROM reports") == [("derived_",)]
+
+
+def test_after_a_repeated_header_only_true_copies_are_repeats(cli):
+    header = HEADER | {"test_name": "tcp_connect"}
+    first, second = ({"input": f"192.0.2.{n}:443", "connection": "success"} for n in (1, 2))
+    cli("build", report("r.yaml", first, header, second, header, first, **header))
+    assert [each["position"] for each in entries()] == [1, 2, 1]
+    assert books(PARTITION) == [{"read": 3, "stored": 2, "repeats": 1}]
+
+
+def test_an_entry_with_the_fields_of_a_header_is_a_measurement(cli):
+    cli("build", report("r.yaml", HEADER | {"headers_match": False}))
+    assert query(PARTITION, "SELECT position, headers_match FROM measurements") == [(1, 0)]

@@ -150,4 +150,6 @@ def of_report(shared: Fields, header: Fields, probe: Probe) -> Fields:
 
 
 def _safe(text: str | None, probe: Probe) -> str | None:
-    return text if text and scrubbed(text) == text and not probe.address_in(text) else None
+    if not text or probe.address_in(text) or probe.city_in(text):
+        return None
+    return text if scrubbed(text) == text else None

@@ -1,6 +1,7 @@
 """What is public of a URL's path and query: words and short numbers. The rest may be a token."""
 
 import re
+from collections.abc import Callable
 from itertools import takewhile
 from urllib.parse import unquote
 
@@ -22,7 +23,7 @@ def _is_words(text: str) -> bool:
 
 _is_number = re.compile(r"\d{1,7}", re.A).fullmatch
 # The parameters that choose a page, each with its form. `p` is as often a password.
-_PARAMETERS = {
+_PARAMETERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(["hl", "lang", "language", "list", "page", "title"], _is_words),
     **dict.fromkeys(["q", "query", "search", "wd"], _is_words),
     **dict.fromkeys(["id", "p"], _is_number),

@@ -37,10 +37,15 @@ _BETWEEN = r"(?:&#x?\w\w;|%2e|\D{0,5})"  # the numbers of an address
 def scrubbed(text: str) -> str:
     """A report does not say which address is a probe's or a bridge's, so every one goes."""
     content, pieces, done = text.encode(errors="replace"), list[bytes](), 0
-    for match in _SUSPECT.finditer(content):
-        if _is_secret(match.group()):
+    start = 0
+    while match := _SUSPECT.search(content, start):
+        if _is_secret(found := match.group()):
             pieces += content[done : match.start()], b"[scrubbed]"
-            done = match.end()
+            start = done = match.end()
+        elif _NUMBERS.fullmatch(found):  # its last number may begin an IPv6 address
+            start = match.start() + len(found.rstrip(b"0123456789"))
+        else:
+            start = match.end()
     return b"".join([*pieces, content[done:]]).decode(errors="replace") if pieces else text
 
 
@@ -60,7 +65,7 @@ class Probe:
 
     def __init__(self, *parts: dict[str, Any]) -> None:
         addresses = {form for part in parts for form in _spellings(part.get("probe_ip"))}
-        cities = {rf"\b{re.escape(city)}\b" for part in parts for city in _cities(part) if city}
+        cities = {_as_word(city) for part in parts for city in _cities(part) if city}
         self._address, self._city = _any_of(addresses), _any_of(cities)
 
     def address_in(self, text: str) -> bool:
@@ -68,6 +73,12 @@ class Probe:
 
     def city_in(self, text: str) -> bool:
         return bool(self._city and self._city.search(text))
+
+
+def _as_word(name: str) -> str:
+    """Digits and underscores may touch it, and any one sign may stand for a space."""
+    spelt = r"[\W_]?".join(map(re.escape, name.split()))
+    return rf"(?<![^\W\d_]){spelt}(?![^\W\d_])"
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str] | None:
@@ -88,8 +99,9 @@ def _spellings(value: Any) -> Iterator[str]:
     yield _BETWEEN.join(f"0*{group:x}" for group in _pairs(octets))
     yield str(int(address))
     yield re.escape(base64.b64encode(address.packed).decode().rstrip("="))
+    network = str(address).rsplit(".", 1)[0]  # three numbers of the four say nearly as much
     for shift in range(3):  # wherever it stands in a longer text
-        encoded = base64.b64encode(bytes(shift) + str(address).encode()).decode()
+        encoded = base64.b64encode(bytes(shift) + network.encode()).decode()
         yield re.escape(encoded.rstrip("=")[(0, 2, 3)[shift] : -1])
 
 
