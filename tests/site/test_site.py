@@ -13,6 +13,11 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
+from netstrata.pipeline.analysis.events import listing
+from netstrata.pipeline.analysis.series.catalog import Catalog
+from netstrata.pipeline.analysis.series.query import Query
+from netstrata.pipeline.site import writing
+from netstrata.pipeline.site.package import About
 from netstrata.pipeline.stores import open_store
 from netstrata.tasks.cli import main
 from tests.helpers.changes import during, published, reports
@@ -46,6 +51,16 @@ def site(made):
 
 def written(site):
     return {path: path.stat().st_mtime_ns for path in site.rglob("*") if path.is_file()}
+
+
+def test_the_feed_and_both_formats_share_one_search_for_events(site, monkeypatch):
+    asked, search = [], listing._findings
+    monkeypatch.setattr(listing, "_findings", lambda q, d: asked.append(d) or search(q, d))
+    Path("draft").mkdir()
+    about = About("urn:x", TITLE, "", "", False)
+    writing.write(Path("draft"), Query(Catalog(Path("data"))), about, [], lambda _: None)
+    assert len(asked) == len(set(asked)) <= 2  # the page may cover fewer days
+    assert Path("draft/series/events.csv").read_text() == (site / "series/events.csv").read_text()
 
 
 def test_frictionless_finds_it_valid_and_notices_a_changed_file(site):

@@ -1,6 +1,7 @@
 """The events of all sources that overlap some days."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from netstrata.pipeline.analysis.events.detector import detect
 from netstrata.pipeline.analysis.events.signal import Probes, Signal, offered
 from netstrata.pipeline.analysis.events.witnesses import Witness, account
 from netstrata.pipeline.analysis.series import feeds
+from netstrata.pipeline.analysis.series.catalog import Catalog
 from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.analysis.series.filters import TRANSPORT
 from netstrata.pipeline.analysis.series.query import Query
@@ -45,7 +47,18 @@ class Findings:
     signals: list[str]  # the names of those that there was something to judge of
 
 
+# A site asks the same for its page, its feed and each format. A catalog lasts for one command.
+_FOUND = WeakKeyDictionary[Catalog, dict[str, Findings]]()
+
+
 def findings(query: Query, days: Days) -> Findings:
+    known = _FOUND.setdefault(query.catalog, {})
+    if (asked := repr((days, query.days, query.filters, query.sections))) not in known:
+        known[asked] = _findings(query, days)
+    return known[asked]
+
+
+def _findings(query: Query, days: Days) -> Findings:
     """All that is built is judged, so that an event is the same in every range that lists it."""
     everything: list[Signal | Probes] = offered("signals", query)
     everything.sort(key=lambda each: isinstance(each, Signal) and each.is_stand_in)
