@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -11,10 +11,12 @@ from matplotlib.image import imread
 
 import netstrata
 import netstrata.pipeline.analysis.charts
-from netstrata.pipeline.analysis.charts import own_events
+from netstrata.pipeline.analysis.charts import figure, own_events
 from netstrata.pipeline.analysis.charts.figure import panels
 from netstrata.pipeline.analysis.charts.gathering import gather
+from netstrata.pipeline.analysis.charts.marks import Mark
 from netstrata.pipeline.analysis.charts.section import chart_names
+from netstrata.pipeline.analysis.series.days import Days
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.tasks.queries import make_query
 from tests.helpers.figures import build, report
@@ -73,6 +75,23 @@ def test_a_line_of_zeros_is_left_out_but_not_a_rate_of_zero(cli):
     cli("build", loose("probes.jsonl", measurement()))
     [panel] = arranged("data", "ooni-anomalies")
     assert [list(line.rows["value"]) for line in panel.lines] == [[0]]
+
+
+def test_a_line_that_is_left_out_is_not_named_after_the_only_country(demo):
+    [panel] = arranged(demo, "users-by-country", country="ir")
+    assert "Left out, being at or near zero throughout: <OR>." in panel.remarks
+
+
+def test_marks_share_a_number_where_two_would_touch_and_say_how_long_they_are_known(demo):
+    [panel] = shown = arranged(demo, "users-by-country", country="ir")
+    days = [panel.days.first + timedelta(n) for n in range(30)]
+    panel.days = Days.parse("", f"{days[0]}..{days[0] + timedelta(199)}")
+    panel.marks = [Mark("drop", day, days[-1], "fell", is_ongoing=True) for day in days]
+    figure.save(shown, False, 7, Path("marks.svg"), "svg")
+    words = words_of("marks.svg")
+    # A day takes 0.032 inches, and "(1)" 0.16.
+    assert [each for each in words if re.fullmatch(r"\(\d+\)", each)][-1] == "(5)"
+    assert f"(2) since {days[6]}, as of {days[-1]}  fell" in words
 
 
 def test_each_country_can_have_a_panel(demo):

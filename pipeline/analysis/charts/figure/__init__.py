@@ -41,7 +41,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "netstrata",
 }
 _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
-_NUMBER_INCHES = 0.13  # marks that are nearer to each other share a number
+_LETTER_INCHES = 0.055  # of a mark's number. Marks whose numbers would touch share one
 
 
 def save(shown: list[Panel], is_made_up: bool, inches: float, path: Path, format: str) -> None:
@@ -56,7 +56,7 @@ def save(shown: list[Panel], is_made_up: bool, inches: float, path: Path, format
             _add_panel(sheet, panel, height, numbers)
         for mark, number in numbers.items():
             days = "..".join(dict.fromkeys(map(str, (mark.first, mark.last))))
-            days = f"since {mark.first}" if mark.is_ongoing else days
+            days = f"since {mark.first}, as of {mark.last}" if mark.is_ongoing else days
             sheet.write(f"({number}) {days}  {mark.text}", 6.5, color=style.MARKS[mark.kind].colour)
         for credit in dict.fromkeys(panel.chart.credit for panel in shown):
             sheet.write(credit, 6, color=GREY)
@@ -92,7 +92,7 @@ def _numbered(shown: list[Panel], inches: float) -> dict[Mark, int]:
     for mark in sorted(
         {at for each in shown for at in each.marks}, key=lambda at: (at.first, at.text)
     ):
-        if (mark.first - since).days > longest * _NUMBER_INCHES / inches:
+        if (mark.first - since).days > longest * len(f"({number})") * _LETTER_INCHES / inches:
             number, since = number + 1, mark.first
         numbers[mark] = number
     return numbers

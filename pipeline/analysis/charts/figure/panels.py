@@ -80,7 +80,11 @@ def _choose_lines(panel: Panel) -> None:
         if not (chart.is_strip or chart.counted):  # a rate of zero is a finding
             peaks = [np.nanmax(line.rows["value"].to_numpy()) for line in lines]
             least = 0 if panel.is_log else _INVISIBLE * max(peaks, default=0)
-            flat += (at.name for at, peak in zip(lines, peaks, strict=True) if peak <= least)
+            flat += (
+                (len(groups) == 1 and at.label) or at.name  # the title names a single country
+                for at, peak in zip(lines, peaks, strict=True)
+                if peak <= least
+            )
             lines = [at for at, peak in zip(lines, peaks, strict=True) if peak > least]
         panel.lines += lines[: _MOST_STRIPS if chart.is_strip else most]
         count += len(lines)
