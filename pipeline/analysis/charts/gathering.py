@@ -57,6 +57,9 @@ def _add(section: Section, report: Report, query: Query) -> None:
     except NetstrataError as absence:
         sources = ", or ".join(" and ".join(each) for each in needs)
         why = f"This needs the data of {sources}, which is not built for these days."
+        built = (each for each in needs if all(query.catalog.of(at, query.days) for at in each))
+        if lacking := next(built, None):
+            why = f"What is built of {' and '.join(lacking)} has no such figures for these days."
         return report.leave_out(section.names, why, str(absence), is_unbuilt=True)
 
     # What one month's archive repeats of another is too little to draw: it may be all zeros.

@@ -16,6 +16,7 @@ from netstrata.pipeline.analysis.series.filters import all_filters
 from netstrata.pipeline.core.errors import NetstrataError
 from netstrata.pipeline.sources.tor.bridges import SNOWFLAKE_01, SNOWFLAKE_02
 from netstrata.tasks.queries import make_query
+from tests.helpers.changes import published
 from tests.helpers.figures import at, build, entry, report, status
 from tests.helpers.metrics import download
 from tests.helpers.samples import FINGERPRINT, archive, loose, window
@@ -267,3 +268,10 @@ def test_every_chart_obeys_every_filter_or_says_that_it_does_not_apply(demo, nam
 def test_a_refused_report_says_why(cli, demo, words, exit_status, message):
     assert message in cli("report", "--data", demo, *words.split(), status=exit_status).stderr
     assert list(Path().iterdir()) == []
+
+
+def test_a_source_that_lacks_one_kind_of_figure_is_not_called_unbuilt():
+    build(published("bridge", lambda *_: 1))
+    page = page_text(make_query("data"))
+    assert "What is built of tor-metrics has no such figures for these days." in page
+    assert "tor-metrics, which is not built" not in page
