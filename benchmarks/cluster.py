@@ -15,7 +15,7 @@ from benchmarks.inputs import archive
 from benchmarks.servers import minio, serving
 from netstrata.pipeline.core.digests import digest
 from netstrata.pipeline.core.times import month_range
-from netstrata.pipeline.demo import windows
+from netstrata.pipeline.sources.tor.snowflakes.demo import windows
 
 MONTHS = "2021-01..2022-12"
 _COUNT = len(month_range(MONTHS))

@@ -5,7 +5,8 @@ import json
 from benchmarks.harness import WORK, scratch, shell, show, timed
 from benchmarks.inputs import archive
 from netstrata.pipeline.core.times import month_range
-from netstrata.pipeline.demo import descriptors, windows
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
+from netstrata.pipeline.sources.tor.snowflakes.demo import windows
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ A source takes part with a module `demo` whose `archives(story)` yields its file
 
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from netstrata.pipeline.core.files import replacing
 from netstrata.pipeline.demo.archives import write_tar
@@ -24,14 +23,6 @@ def write_archives(folder: Path, story: Story = SURGE_AND_BLOCK) -> list[Path]:
             with replacing(path) as draft:
                 archive.write(draft)
     return sorted((folder / each.name for each in archives), key=lambda at: ".tar" not in at.name)
-
-
-def __getattr__(name: str) -> Any:
-    """A generator such as `descriptors`, from the source that has it."""
-    for module in _modules():
-        if hasattr(module, name):
-            return getattr(module, name)
-    raise AttributeError(name)
 
 
 def _modules() -> list[ModuleType]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from netstrata.pipeline.demo import descriptors
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
 from tests.helpers.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, window
 from tests.helpers.support import content, file_of, plain_recipe, query
 

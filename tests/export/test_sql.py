@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 
 import netstrata
-from netstrata.pipeline.demo import statuses
 from netstrata.pipeline.export.tables import Tables
 from netstrata.pipeline.sources import registry
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
 from netstrata.pipeline.sources.tor.extra_infos import ids
 from tests.helpers.figures import at, build, merged, report
 from tests.helpers.samples import FINGERPRINT, archive, descriptor, window

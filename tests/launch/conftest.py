@@ -1,6 +1,6 @@
 import pytest
 
-from netstrata.pipeline.demo import windows
+from netstrata.pipeline.sources.tor.snowflakes.demo import windows
 from tests.helpers.samples import archive
 from tests.helpers.servers import write_index
 

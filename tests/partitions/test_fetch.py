@@ -11,9 +11,9 @@ import pytest
 
 from netstrata import tasks
 from netstrata.pipeline.core.times import month_range
-from netstrata.pipeline.demo import statuses
 from netstrata.pipeline.sources.registry import source_named
 from netstrata.pipeline.sources.tor import collector as index
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
 from tests.helpers.samples import BRIDGES, BROKER, archive, descriptor, loose, window
 from tests.helpers.servers import CUT, write_index
 from tests.helpers.support import file_of, outputs, query

@@ -10,10 +10,10 @@ import pytest
 
 from netstrata.pipeline.core import digests
 from netstrata.pipeline.database import dump
-from netstrata.pipeline.demo import descriptors
 from netstrata.pipeline.partitions import containers, survey
 from netstrata.pipeline.sources import registry
 from netstrata.pipeline.sources.tor import bridges
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
 from tests.helpers.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, loose, window
 from tests.helpers.support import content, file_of, manifest, outputs, query
 

@@ -12,7 +12,7 @@ from luigi.rpc import RemoteScheduler
 
 from netstrata import tasks
 from netstrata.pipeline.core.times import month_range
-from netstrata.pipeline.demo import windows
+from netstrata.pipeline.sources.tor.snowflakes.demo import windows
 from tests.helpers.samples import BROKER, archive, loose, window
 from tests.helpers.servers import write_index
 from tests.helpers.support import outputs, program, query

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from netstrata.pipeline.demo import descriptors
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
 from tests.helpers.samples import BRIDGES, archive, descriptor, loose
 from tests.helpers.support import call, file_of, outputs, program, query
 

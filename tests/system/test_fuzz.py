@@ -12,8 +12,8 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from netstrata.pipeline.demo import statuses
 from netstrata.pipeline.sources.ooni import demo as ooni
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
 from netstrata.pipeline.sources.tor.bridgedb_metrics.demo import days as bridgedb_days
 from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
 from netstrata.tasks.cli import main

@@ -17,8 +17,10 @@ import psutil
 import pytest
 
 from netstrata.pipeline.core import files
-from netstrata.pipeline.demo import descriptors, statuses, windows
 from netstrata.pipeline.sources.ooni import demo as ooni
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
+from netstrata.pipeline.sources.tor.snowflakes.demo import windows
 from tests.helpers import scans
 from tests.helpers.samples import BRIDGES, BROKER, archive, descriptor, loose, window
 from tests.helpers.servers import write_index

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from netstrata.pipeline.core.times import between
-from netstrata.pipeline.demo import statuses
+from netstrata.pipeline.sources.tor.bridge_statuses.demo import statuses
 from netstrata.pipeline.sources.tor.bridgedb_metrics.demo import days as bridgedb_days
 from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
 from tests.helpers import metrics, probes, scans

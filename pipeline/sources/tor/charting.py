@@ -37,7 +37,8 @@ _TERMS = {
     "NAT type": "How freely a proxy or client can be reached through its router.",
     "instance": "One tor process. A large bridge runs several, and each reports by itself.",
     "expected range": "What Tor Metrics expects of a country's direct users, from those of a week "
-    "before and from how the largest countries changed since.",
+    "before and from how the largest countries changed since. Where a download has no "
+    "range, netstrata works it out by the same rule.",
     "BridgeDB": "The service that handed out bridges until October 2024. Its distributors were a "
     "website (https), email, and a dialog in Tor Browser (moat). A vanilla bridge has no disguise.",
     "Tor Metrics": "The Tor Project's statistics service. Its published figures are shown for the "

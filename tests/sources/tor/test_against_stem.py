@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stem.descriptor.extrainfo_descriptor import BridgeExtraInfoDescriptor
 
-from netstrata.pipeline.demo import descriptors
 from netstrata.pipeline.sources import registry
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
 from netstrata.pipeline.sources.tor.extra_infos import scanner
 from netstrata.pipeline.sources.tor.extra_infos.second_opinion import (
     agree,

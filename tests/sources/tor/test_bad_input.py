@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netstrata.pipeline.core.errors import NetstrataError
-from netstrata.pipeline.demo import descriptors
+from netstrata.pipeline.sources.tor.bridge_extra_infos.demo import descriptors
 from tests.helpers.samples import BRIDGES, BROKER, FINGERPRINT, archive, descriptor, loose, window
 from tests.helpers.support import content, file_of, finish, manifest, outputs, query
 
