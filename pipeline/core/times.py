@@ -58,7 +58,7 @@ def between(first: str, last: str) -> list[str]:
     return periods
 
 
-def covering(periods: Sequence[str], like: str) -> list[str]:
+def spanning(periods: Sequence[str], like: str) -> list[str]:
     """All years, months or days, as `like` is one, from the first of `periods` to the last."""
     first, last = periods[0], periods[-1]
     if not like[4:]:

@@ -12,7 +12,7 @@ import msgspec
 from netstrata.pipeline.core import replaced
 from netstrata.pipeline.core.errors import NetstrataError, NotYet, explained
 from netstrata.pipeline.core.manifest import Span
-from netstrata.pipeline.core.times import covering
+from netstrata.pipeline.core.times import spanning
 from netstrata.pipeline.partitions.job import Job
 from netstrata.pipeline.partitions.partition import Partition, file_cache, stages_folder
 from netstrata.pipeline.sources import registry
@@ -113,7 +113,7 @@ def gaps(partitions: Iterable[Partition], asked: list[str] | None) -> list[Parti
         if source.is_continuous:
             present = {partition.period: partition for partition in group}
             some = next(iter(present.values()))
-            wanted = covering(asked or sorted(present), like=some.period)
+            wanted = spanning(asked or sorted(present), like=some.period)
             missing += [Partition(some.data, source, p) for p in wanted if p not in present]
     return missing
 

@@ -140,14 +140,14 @@ class Job:
     def options(self) -> dict[str, str]:
         """As a manifest has them. With no inputs, one that is left out is the partition's own."""
         options = [option for option in self.partition.source.options if option.is_stored]
-        typed = self.asked or {}
+        asked = self.asked or {}
         values = {each.name: each.default for each in options if each.default or each.stores_blank}
         if self.manifest and (self.asked is None or not self.paths):
             values = self.partition.source.respelt(self.manifest.identity.options)
         return values | {
             option.name: self._stored(option, text)
             for option in options
-            if (text := typed.get(option.name)) and text != option.default
+            if (text := asked.get(option.name)) and text != option.default
         }
 
     def _stored(self, option: Option, text: str) -> str:

@@ -15,7 +15,7 @@ from netstrata.pipeline.core.errors import (
     damaged_input,
     explained,
 )
-from netstrata.pipeline.core.times import covering, is_asked, is_day, period_range, ranges_text
+from netstrata.pipeline.core.times import is_asked, is_day, period_range, ranges_text, spanning
 from netstrata.pipeline.database import dump
 from netstrata.pipeline.partitions.partition import (
     DATABASE_SUFFIX,
@@ -114,10 +114,10 @@ class Plan:
 
     def check_whole(self) -> None:
         """A publisher may send only the range asked for, which must not replace more than that."""
-        asked = set(covering(self.periods or [], like="YYYY-MM-DD"))
+        asked = set(spanning(self.periods or [], like="YYYY-MM-DD"))
         for partition in self.shares:
-            if not asked.issuperset(covering([partition.period], like="YYYY-MM-DD")):
-                months = ranges_text(covering([partition.period], like="YYYY-MM"))
+            if not asked.issuperset(spanning([partition.period], like="YYYY-MM-DD")):
+                months = ranges_text(spanning([partition.period], like="YYYY-MM"))
                 raise UsageError(
                     f"--replace starts all of {partition} afresh, and the range has only part of "
                     f"it. Give --months {months}, or leave out --replace."

@@ -183,10 +183,10 @@ class Source(ABC):
         return False
 
     def public_inputs(
-        self, partition: "Partition", given: list[Input], typed: Mapping[str, str]
+        self, partition: "Partition", local: list[Input], asked: Mapping[str, str]
     ) -> list[Input]:
         """What to build from. Raises `NotYet` while an earlier step has still to make it."""
-        return given
+        return local
 
     def kept_periods(self, data: Path) -> list[str]:
         """Those that the data folder itself has input for."""

@@ -28,7 +28,7 @@ def parse(words: Sequence[str]) -> tuple[Backfill, Run]:
     if not words or words[0] != "run":
         raise UsageError(f"Give the run after --, as in: {EXAMPLE}")
     context = run.make_context("netstrata run", list(words[1:]))
-    given = options.given(**context.params)
+    given = options.those_given(**context.params)
     _refuse_local(context)
     task = Run(**{name: given[name] for name in given if hasattr(Run, name)})
     periods = period_range(task.months, task.days)

@@ -20,7 +20,7 @@ def make_and_report(
 
     started = time.monotonic()
     claim = None if scheduler else workers or settings.cores()
-    parameters = options.given(cores=workers, cores_claimed=claim, to=to or None, **given)
+    parameters = options.those_given(cores=workers, cores_claimed=claim, to=to or None, **given)
     task = UploadGraph(**parameters) if to else CompressGraph(**parameters)
     folder = task.folder
     if task.inputs:

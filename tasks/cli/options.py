@@ -20,7 +20,7 @@ def combined(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def given(**parameters: Any) -> dict[str, Any]:
+def those_given(**parameters: Any) -> dict[str, Any]:
     """Where an option is left out, the task's own default and Luigi's configuration apply."""
     return {name: value for name, value in parameters.items() if value not in (None, ())}
 

@@ -7,11 +7,11 @@ from datetime import date
 from netstrata.pipeline.core.times import (
     DAY,
     between,
-    covering,
     from_text,
     month_start,
     next_month,
     period_range,
+    spanning,
     to_text,
 )
 
@@ -42,7 +42,7 @@ class Days:
     def parse(cls, months: str, days: str) -> "Days | None":
         if not (periods := period_range(months, days)):
             return None
-        asked = covering(periods, like="YYYY-MM-DD")
+        asked = spanning(periods, like="YYYY-MM-DD")
         return cls(from_text(f"{asked[0]} 00:00:00"), from_text(f"{asked[-1]} 00:00:00") + DAY)
 
     def __str__(self) -> str:

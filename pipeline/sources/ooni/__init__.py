@@ -17,7 +17,7 @@ from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import NotYet, Unrecognised, UsageError
 from netstrata.pipeline.core.manifest import InputReport, Span
 from netstrata.pipeline.core.progress import Progress
-from netstrata.pipeline.core.times import DAY_PATTERN, covering
+from netstrata.pipeline.core.times import DAY_PATTERN, spanning
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.merge.units import MergeRules
 from netstrata.pipeline.database.sqlite import Rows
@@ -103,7 +103,7 @@ class Ooni(Source):
     def remote_files(
         self, periods: Sequence[str], options: Mapping[str, str]
     ) -> dict[str, list[RemoteFile]]:
-        days = covering(periods, like="YYYY-MM-DD")
+        days = spanning(periods, like="YYYY-MM-DD")
         countries, tests = words.countries(options["country"]), words.split(options["test"])
         if options.get("domain") and not tests:
             tests = ("web_connectivity",)
@@ -160,13 +160,13 @@ class Ooni(Source):
         return [day.day for day in archive.days(data)]
 
     def public_inputs(
-        self, partition: "Partition", given: list[Input], typed: Mapping[str, str]
+        self, partition: "Partition", local: list[Input], asked: Mapping[str, str]
     ) -> list[Input]:
         day = Day(partition.data, partition.period)
-        measurements = [domains.part_of(each, typed) for each in given if not each.is_private]
-        if not has_reports(day, given):
+        measurements = [domains.part_of(each, asked) for each in local if not each.is_private]
+        if not has_reports(day, local):
             return measurements
-        if not ((receipt := Receipt.of(day)) and receipt.covers(day, given, typed)):
+        if not ((receipt := Receipt.of(day)) and receipt.covers(day, local, asked)):
             raise NotYet(f"The streams of {day.day} are not up to date. Run again.")
         return [receipt.as_input(day), *measurements]
 

@@ -35,7 +35,7 @@ def alerts(webhook: str | None, as_json: bool, **parameters: Any) -> None:
         click.echo(msgspec.json.encode(alert).decode() if as_json else alert.text)
 
     with _variable(tasks.WEBHOOK_VARIABLE, webhook):
-        task = tasks.Alerts(**options.given(**parameters))
+        task = tasks.Alerts(**options.those_given(**parameters))
         query, journal, _ = task.query(), task.journal(), task.day()  # refuse a wrong call as one
         if query.filters:
             from netstrata.pipeline.analysis.alerts.news import check_filters

@@ -23,4 +23,4 @@ def build(
     from netstrata.tasks.cli.runner import run_and_report
     from netstrata.tasks.wrappers import Build
 
-    run_and_report(Build(**options.given(**parameters)), workers, scheduler, as_json, dry_run)
+    run_and_report(Build(**options.those_given(**parameters)), workers, scheduler, as_json, dry_run)

@@ -61,4 +61,4 @@ def carve(
         if parameters["first"] or parameters["last"] or parameters["days"]:
             raise UsageError("Give --date, or a range of days, but not both.")
         parameters |= {"first": date, "last": date}
-    carve_and_report(Carve(**options.given(**parameters)), workers, scheduler, as_json)
+    carve_and_report(Carve(**options.those_given(**parameters)), workers, scheduler, as_json)

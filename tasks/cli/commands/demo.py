@@ -23,7 +23,7 @@ def demo(data: str) -> None:
     archives = tuple(map(str, write_archives(folder / "archives", stories.BLOCK_OF_TOR)))
     (folder / "archives" / MADE_UP_MARK).touch()
     built, store = folder / "data", folder / "store"
-    run_and_report(Run(**options.given(inputs=archives, data=str(built), to=str(store))))
+    run_and_report(Run(**options.those_given(inputs=archives, data=str(built), to=str(store))))
     with warnings.catch_warnings(action="ignore"):  # the page itself says what it lacks
         page = report(folder / "report.html", built)
     click.echo(

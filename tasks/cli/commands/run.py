@@ -33,7 +33,7 @@ def run(
     from netstrata.tasks.wrappers import Run
 
     run_and_report(
-        Run(**options.given(**parameters, shared=bool(scheduler))),
+        Run(**options.those_given(**parameters, shared=bool(scheduler))),
         workers,
         scheduler,
         as_json,

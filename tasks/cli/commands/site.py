@@ -33,7 +33,7 @@ def site(as_json: bool, **parameters: Any) -> None:
 
     if not parameters["to"]:
         raise click.UsageError("Name the store that has the dumps with --to.")
-    task = Site(**options.given(**parameters))
+    task = Site(**options.those_given(**parameters))
     store, url = open_store(task.to), task.url and http.base_url(task.url)
     store.check_readable(Path(task.data))
     outcome = execute([task])

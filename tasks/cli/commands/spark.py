@@ -25,7 +25,7 @@ def spark(as_json: bool, **parameters: Any) -> None:
     from netstrata.tasks.cli import engine, output
     from netstrata.tasks.sources.ooni_spark import SparkViews
 
-    views = SparkViews(**options.given(**parameters))
+    views = SparkViews(**options.those_given(**parameters))
     engine.execute(views.stale_streams()).raise_problems()
     tasks = views.by_day()
     outcome = engine.execute(tasks, workers=1)  # one session, which has the whole cluster

@@ -13,7 +13,7 @@ from netstrata.pipeline.core.digests import Digest
 from netstrata.pipeline.core.errors import DamagedError
 from netstrata.pipeline.core.manifest import InputReport, Span
 from netstrata.pipeline.core.progress import Progress
-from netstrata.pipeline.core.times import covering
+from netstrata.pipeline.core.times import spanning
 from netstrata.pipeline.database import sqlite
 from netstrata.pipeline.database.merge.units import MergeRules
 from netstrata.pipeline.database.sqlite import Rows
@@ -70,7 +70,7 @@ class TorMetrics(Source):
     ) -> dict[str, list[RemoteFile]]:
         """The site lists nothing: it makes each file for the days that are asked."""
         today, found = str(datetime.now(UTC).date()), {}
-        days = covering(periods, like=today) if periods else []
+        days = spanning(periods, like=today) if periods else []
         for year, of_year in groupby((day for day in days if day <= today), lambda day: day[:4]):
             query = f"start={(some := list(of_year))[0]}&end={some[-1]}"
             urls = (f"{options['metrics']}/{kind.series}.csv?{query}" for kind in KINDS)
