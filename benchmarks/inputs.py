@@ -21,9 +21,9 @@ YEAR = month_range("2022-01..2022-12")
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 3, "dict_size": 64 << 20}]
 
 
-def archive(name: str, members: Iterable[tuple[str, bytes]], repeats_soon: bool = False) -> Path:
-    """Where each member repeats the one before, a dictionary that holds two of them does."""
-    filters = [_FILTERS[0] | {"dict_size": 8 << 20}] if repeats_soon else _FILTERS
+def archive(name: str, members: Iterable[tuple[str, bytes]], is_quick: bool = False) -> Path:
+    """`is_quick` packs with a dictionary of 8 MiB, which takes a fraction of the time."""
+    filters = [_FILTERS[0] | {"dict_size": 8 << 20}] if is_quick else _FILTERS
     path = WORK / name
     if not path.exists():
         print(f"Generating {name} ...", file=sys.stderr)

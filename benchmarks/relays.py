@@ -8,7 +8,7 @@ from netstrata.pipeline.sources.tor.relay_extra_infos.demo import descriptors
 
 
 def full_month() -> Path:
-    return archive("extra-infos-2022-10.tar.xz", descriptors("2022-10", RELAYS))
+    return archive("extra-infos-2022-10.tar.xz", descriptors("2022-10", RELAYS), is_quick=True)
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from netstrata.pipeline.sources.tor.consensuses.demo import consensuses
 
 def full_months() -> dict[str, Path]:
     return {
-        name: archive(f"{name}-2022-10.tar.xz", members, repeats_soon=True)
+        name: archive(f"{name}-2022-10.tar.xz", members, is_quick=True)
         for name, members in (
             ("bridge-statuses", statuses("2022-10", BRIDGES)),
             ("consensuses", consensuses("2022-10", RELAYS)),
