@@ -44,7 +44,8 @@ _BOOKKEEPING = {"sqlite_master", "sqlite_sequence"}
 _PRAGMAS = {"foreign_keys", "user_version", "application_id"}
 _FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 _SQL_START = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(--|/\*|(PRAGMA|BEGIN|CREATE|INSERT|SELECT)\b|$)", re.IGNORECASE
+    rb"(\xef\xbb\xbf)?\s*(--|/\*|(PRAGMA|BEGIN|CREATE|INSERT|SELECT|ATTACH)\b|$)",
+    re.IGNORECASE,
 )
 # What `sqlite3 .dump` writes beside tables and rows.
 _PASSED_OVER = re.compile(

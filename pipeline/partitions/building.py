@@ -66,7 +66,10 @@ def factor(job: Job, work: Work) -> None:
         with Collision.on_repeated_key():
             sqlite.insert(connection, source.factor(parsed, reports, work.progress))
     if all(report.books and not report.books.stored for report in reports):
-        _refuse_empty(job, reports, [])
+        if source.may_keep_nothing(job.parse_options):
+            work.remarks.append(f"The inputs of {job.partition} have nothing of what was chosen.")
+        else:
+            _refuse_empty(job, reports, [])
     assert work.manifest
     work.manifest.identity.inputs = reports
     work.manifest.history.steps = work.earlier[0].history.steps

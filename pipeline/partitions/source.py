@@ -213,6 +213,10 @@ class Source(ABC):
         """Whether an earlier release read this input so badly that it is read again if offered."""
         return False
 
+    def may_keep_nothing(self, options: Mapping[str, str]) -> bool:
+        """Whether a partition is sound although these options chose none of its good records."""
+        return False
+
     def trimmer(self, options: Mapping[str, str]) -> Callable[[Path], None] | None:
         """What rewrites each fetched file, as it arrives, to only the records that were chosen."""
         return None

@@ -69,7 +69,7 @@ def test_every_command_and_option_is_documented(name):
         (["build", NAME, "--months", "10/2022"], "Write 2022-10"),
         (["build", NAME, "--months", "2021-01"], "nothing of 2021-01"),
         (["build", NAME, "--source", "tor"], "The sources are"),
-        (["build", NAME, "--bridges", "abc"], "The groups are: all, snowflake"),
+        (["build", NAME, "--bridges", "no-such-group"], "The groups are: all, snowflake"),
         (["build", "--replace"], "needs the inputs"),
         (["build"], "Name the archives"),
         (["run", NAME, "--to", "data"], "is the data folder"),

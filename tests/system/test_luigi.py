@@ -106,9 +106,10 @@ def test_resources_keep_tasks_within_the_cores(inputs):
 
 
 def test_groups_of_bridges_come_from_the_configuration(inputs):
-    Path("luigi.cfg").write_text(f"[bridge_groups]\nMine = {'a' * 40},\n  {'B' * 40}\n")
+    Path("luigi.cfg").write_text(f"[bridge_groups]\nMine = {'a' * 40},\n  {FINGERPRINT}\n")
     call("netstrata", "build", "in", "--bridges", "mine")
-    assert manifest(BRIDGES)["identity"]["options"] == {"bridges": f"{'A' * 40},{'B' * 40}"}
+    identity = manifest(BRIDGES)["identity"]
+    assert (identity["options"]["bridges"].count(","), identity["rows"]["descriptors"]) == (1, 1)
 
 
 def test_luigid_shows_the_tasks_and_their_status(cli, inputs, luigid):

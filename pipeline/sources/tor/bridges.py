@@ -54,6 +54,10 @@ def covers(built: str, asked: str) -> bool:
     )
 
 
+def is_by_fingerprint(selection: str) -> bool:
+    return selection != ALL and _NICKNAME not in selection
+
+
 def describe(selection: str) -> str:
     return "snowflake" if selection == SNOWFLAKE else selection
 

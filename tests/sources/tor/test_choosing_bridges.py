@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from netstrata.pipeline.core.errors import UsageError
 from netstrata.pipeline.sources.tor import bridges
-from tests.helpers.samples import BRIDGES, FINGERPRINT, descriptor, loose
+from tests.helpers.samples import BRIDGES, FINGERPRINT, archive, descriptor, loose
 from tests.helpers.support import file_of, manifest, outputs, query
 
 REAL = "FEEDFACE" * 5
@@ -76,3 +76,16 @@ def test_a_bridge_that_the_first_release_missed_is_found_on_the_next_run(cli):
     cli("run", path, "--bridges", f"{REAL},{FINGERPRINT}")
     assert sorted(query(BRIDGES, "SELECT nickname FROM descriptors")) == [("example",), ("mine",)]
     assert REAL not in json.dumps(manifest(BRIDGES))
+
+
+def test_a_month_in_which_a_chosen_bridge_did_not_report_is_built_and_says_so(cli):
+    ours = descriptor(extra_info=f"ours {bridges.SNOWFLAKE_01}")
+    absent = archive("bridge-extra-infos-2022-09.tar", descriptor())
+    said = cli(
+        "run", absent, loose("october", ours), "--bridges", "snowflake", "--to", "store"
+    ).stderr
+    assert "bridge-extra-infos-2022-09 have nothing of what was chosen" in said
+    cli("pull", "store", "--data", "copy")
+    rows = cli("series", "bandwidth-multi", "--months", "2022-09..2022-10", "--data", "copy").stdout
+    assert bridges.SNOWFLAKE_01 in rows
+    cli("report", "--data", "copy"), cli("export", "--data", "copy")

@@ -61,6 +61,10 @@ class BridgeExtraInfos(ExtraInfoSource):
         has_found_all = others < report.records and "," not in selection
         return not has_found_all and not bridges.covers(bridges.SNOWFLAKE, selection)
 
+    def may_keep_nothing(self, options: Mapping[str, str]) -> bool:
+        """A bridge did not run in every month. A word that matches nothing is likelier a slip."""
+        return bridges.is_by_fingerprint(options["bridges"])
+
     def recognises(self, start: str) -> bool:
         return self.is_annotated(start) or (
             has_line("extra-info", start) and has_line("router-digest", start)
