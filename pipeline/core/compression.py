@@ -11,7 +11,7 @@ from isal import igzip_lib
 
 from netstrata.pipeline.core.errors import DamagedError
 
-try:  # It brings liblzma 5.8, which is faster than many systems', but not for every platform.
+try:  # The extra `xz` brings liblzma 5.8, which is faster than many systems' own.
     from lzma_mt import LZMADecompressor
 except ImportError:
     from lzma import LZMADecompressor  # type: ignore[assignment]
