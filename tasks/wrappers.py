@@ -12,6 +12,7 @@ import luigi
 from netstrata.pipeline.core.errors import NetstrataError, UsageError
 from netstrata.pipeline.core.provenance import Meter
 from netstrata.pipeline.core.times import period_range
+from netstrata.pipeline.partitions import replacing
 from netstrata.pipeline.partitions.partition import Partition
 from netstrata.pipeline.partitions.plan import (
     Plan,
@@ -114,11 +115,11 @@ class Build(_Fetching, _Selecting):
         if sources := self.fetches:
             found = plan_fetch(self.asked(), sources, self.all_options())
             if self.replace:
-                found.check_whole()
+                replacing.check_whole(found)
             return found
         found = plan(self.inputs, Path(self.data), self.source, self.months, self.days)
         if self.replace and not self.inputs:
-            found.check_kept()
+            replacing.check_kept(found)
         if not found.shares and not found.problems:
             where = "The inputs have" if self.inputs else f"{self.data} has"
             what = " ".join(filter(None, [self.source, self.months, self.days])) or "any source"
@@ -127,14 +128,14 @@ class Build(_Fetching, _Selecting):
                 "give only --months to fetch them from CollecTor."
             )
         if self.replace and self.inputs:
-            found.check_named()
+            replacing.check_named(found)
         return found
 
     def goals(self, source: Source, prepares: bool) -> list[type[Task]]:
         return [*extra_tasks(source, "BEFORE_FETCHING"), BuildDatabase]
 
     def tasks(self, found: Plan) -> list[Task]:
-        named = found.named() if self.replace else set()
+        named = replacing.named(found) if self.replace else set()
         return [
             task
             for partition, share in found.shares.items()

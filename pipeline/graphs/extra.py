@@ -7,4 +7,4 @@ from netstrata.pipeline.core.errors import NetstrataError
 
 def require_extra() -> None:
     if not all(map(find_spec, ("numba", "pyarrow", "pyorc"))):
-        raise NetstrataError("Graphs need the extra `graph`: pip install 'netstrata[graph]'")
+        raise NetstrataError("Graphs need the extra `graph`. In a clone: pip install '.[graph]'")

@@ -1,7 +1,7 @@
 """From the files and folders that a user names to the partitions that they feed."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,7 @@ from netstrata.pipeline.core.errors import (
     damaged_input,
     explained,
 )
-from netstrata.pipeline.core.times import is_asked, is_day, period_range, ranges_text, spanning
+from netstrata.pipeline.core.times import is_asked, is_day, period_range, ranges_text
 from netstrata.pipeline.database import dump
 from netstrata.pipeline.partitions.partition import (
     DATABASE_SUFFIX,
@@ -29,7 +29,6 @@ from netstrata.pipeline.partitions.survey import survey
 from netstrata.pipeline.sources import registry
 from netstrata.pipeline.stores import Mirror, index
 
-_NEARLY_ALL = 0.9
 _OUTPUTS = (DATABASE_SUFFIX, VERIFICATION_SUFFIX, dump.SUFFIX, manifest.SUFFIX)
 
 
@@ -83,61 +82,6 @@ class Plan:
             offer = f" It has {has}." if has else ""
             self.problems.append(f"{origin} has nothing of {what or 'any source'}.{offer}")
         return self
-
-    def named(self) -> set[Partition]:
-        """Those that the call names, and not those that its inputs merely touch.
-
-        Without a range, that is the periods in the files' names or, failing those, the period
-        that has nearly all of a source's input.
-        """
-        if self.periods:
-            return set(self.shares)
-        in_names = {
-            partition.period
-            for partition, share in self.shares.items()
-            for path in (*(each.path for each in share.inputs), *share.damaged)
-            if partition.source.named_period(path) == partition.period
-        }
-        if in_names:
-            return {partition for partition in self.shares if partition.period in in_names}
-        sizes = {p: sum(i.content.size for i in share.inputs) for p, share in self.shares.items()}
-        totals = Counter[Source]()
-        for partition, size in sizes.items():
-            totals[partition.source] += size
-        return {p for p, size in sizes.items() if size >= _NEARLY_ALL * totals[p.source]}
-
-    def check_kept(self) -> None:
-        """Without inputs, --replace can start afresh only what the data folder has input for."""
-        kept = {source: source.kept_periods(self.data) for source in registry.SOURCES}
-        if not self.shares or any(p.period not in kept[p.source] for p in self.shares):
-            raise UsageError("--replace needs the inputs to build from.")
-
-    def check_whole(self) -> None:
-        """A publisher may send only the range asked for, which must not replace more than that."""
-        asked = set(spanning(self.periods or [], like="YYYY-MM-DD"))
-        for partition in self.shares:
-            if not asked.issuperset(spanning([partition.period], like="YYYY-MM-DD")):
-                months = ranges_text(spanning([partition.period], like="YYYY-MM"))
-                raise UsageError(
-                    f"--replace starts all of {partition} afresh, and the range has only part of "
-                    f"it. Give --months {months}, or leave out --replace."
-                )
-
-    def check_named(self) -> None:
-        """Say what --replace will leave alone, and refuse a call that names nothing to replace."""
-        named = self.named()
-        touched = [each for each in self.shares if each not in named]
-        periods = ranges_text(each.period for each in touched)
-        if touched and not named:
-            raise UsageError(
-                f"The inputs have records of {periods}. Say with --months or --days which of "
-                "these --replace is to start afresh."
-            )
-        if touched:
-            self.remarks.append(
-                f"--replace only adds to {periods}, which the inputs merely touch. To start that "
-                "afresh too, name it with --months or --days."
-            )
 
     def add(self, given: Path) -> None:
         if given.is_file():

@@ -147,7 +147,7 @@ def test_tasks_load_without_the_extra():
 
 def test_without_the_extra_it_says_how_to_get_it(compress, monkeypatch):
     monkeypatch.setattr(extra, "find_spec", lambda _: None)
-    assert "pip install 'netstrata[graph]'" in compress(EDGES, status=1).stderr
+    assert "pip install '.[graph]'" in compress(EDGES, status=1).stderr
 
 
 @pytest.mark.parametrize("server", ["folder", "minio"])
