@@ -7,6 +7,7 @@ from itertools import takewhile
 
 import msgspec
 
+from netstrata.pipeline.core import files
 from netstrata.pipeline.core.manifest import Manifest
 from netstrata.pipeline.core.work import Work
 from netstrata.pipeline.graphs.folder import GraphFolder
@@ -21,4 +22,6 @@ def write(work: Work, folder: GraphFolder, made: Manifest) -> None:
     summary |= {"inputs": identity.inputs, "tools": history.tools}
     summary |= {"steps": [msgspec.structs.asdict(step) | options for step in steps]}
     content = msgspec.json.format(msgspec.json.encode(summary, order="deterministic"))
-    work.change.draft(folder.place("compression.json")).write_bytes(content + b"\n")
+    place = folder.place("compression.json")
+    files.remove_drafts(place.parent, place.name)  # no task lists it, so none clears these
+    work.change.draft(place).write_bytes(content + b"\n")

@@ -231,3 +231,10 @@ def test_two_runs_publish_one_identity_and_a_copy_has_the_record_of_the_steps(co
     cli("pull", "one", "--data", "pulled")
     record = "graphs/g/meta/compression.json"
     assert Path("pulled", record).read_text() == Path("data", record).read_text()
+
+
+def test_a_draft_of_the_summary_that_a_killed_run_left_is_removed(compress):
+    left = Path("data/graphs/g/meta/.compression.json.0123abcd.draft")
+    left.parent.mkdir(parents=True), left.touch()
+    compress(EDGES)
+    assert not left.exists()
