@@ -111,6 +111,8 @@ def new_bucket(request, monkeypatch):
 
     def create(server):
         monkeypatch.setenv("AWS_ENDPOINT_URL", request.getfixturevalue(f"{server}_endpoint"))
+        # As users have it. MinIO now and then closes a connection that was kept alive.
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "3")
         name = f"test-{uuid.uuid4().hex}"
         boto3.Session().client("s3").create_bucket(Bucket=name)
         return name
@@ -162,6 +164,7 @@ def faulty_s3(new_bucket, monkeypatch):
     bucket = new_bucket("minio")
     with servers.running(servers.Relay(os.environ["AWS_ENDPOINT_URL"])) as relay:
         monkeypatch.setenv("AWS_ENDPOINT_URL", relay.url)
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
         relay.bucket, relay.store = bucket, f"s3://{bucket}/tor"
         yield relay
 
