@@ -58,7 +58,7 @@ class _Watching(DataTask):
         """Each choice of filters has its own. The range may move on without changing it."""
         if self.name and not re.fullmatch(r"\w[\w-]{0,99}", self.name):
             raise UsageError("Write --name with letters, digits and hyphens.")
-        filters = {name: text for name, text in self.values(_FILTERS).items() if text}
+        filters = self.values_given(_FILTERS)
         spelt = sorted((name, sorted(text.lower().split(","))) for name, text in filters.items())
         key = hashlib.sha256(repr(spelt).encode()).hexdigest()[:8] if spelt else "all"
         data = Path(self.data).expanduser()

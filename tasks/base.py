@@ -162,7 +162,7 @@ class Task(luigi.Task):
 class Wrapper(Task):
     """Stands for the tasks that it needs, and has no work of its own."""
 
-    step = "plan"
+    step = events.PLANNING
 
     def subject(self) -> str:
         return events.ALL

@@ -107,12 +107,13 @@ class FileTask(Task):
                 self.is_private,
             )
             self.make(work)
+            made: dict[Path, Digest] = {}
             if work.manifest:
                 made = self._list_outputs(work, work.manifest)
                 work.manifest.history.steps.append(meter())
                 draft = pending.draft(self.manifest_path(), self.is_private)
                 draft.write_bytes(work.manifest.encode())
-        for path, known in made.items() if work.manifest else ():
+        for path, known in made.items():
             self.hashes().keep(path, known)
         reporter.event.remarks = work.remarks
         if work.manifest:

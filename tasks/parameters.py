@@ -62,6 +62,9 @@ class DataTask(Task):
         found = {option.name: getattr(self, option.parameter) or "" for option in options}
         return {name: "yes" if value is True else value for name, value in found.items()}
 
+    def values_given(self, options: Iterable[Option]) -> dict[str, str]:
+        return {name: text for name, text in self.values(options).items() if text}
+
 
 @with_options(registry.build_options())
 class BuildOptions(DataTask):
@@ -71,11 +74,10 @@ class BuildOptions(DataTask):
     drop_raw = luigi.BoolParameter(significant=False, description="Delete fetched files once built")
 
     def job_for(self, partition: str) -> Job:
-        options = self.values(registry.build_options())
         return Job(
             registry.partition_named(Path(self.data), partition),
             tuple(self.inputs),
-            {name: text for name, text in options.items() if text},
+            self.values_given(registry.build_options()),
             self.replace,
             self.strict,
             level=getattr(self, "compression_level", None),

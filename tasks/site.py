@@ -84,7 +84,7 @@ class Site(DataTask):
         return published(Path(self.data), open_store(self.to))
 
     def _filters(self) -> dict[str, str]:
-        return {name: text for name, text in self.values(_FILTERS).items() if text}
+        return self.values_given(_FILTERS)
 
     def _recipe(self, found: "Published") -> str:
         rows = [(each.partition, each.listed) for each in found.identities.values()]

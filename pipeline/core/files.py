@@ -70,12 +70,6 @@ class HashedWriter:
         return Digest(self._sha256.hexdigest(), self._size)
 
 
-@contextmanager
-def hashed_writer(path: Path, is_private: bool = False) -> Iterator[HashedWriter]:
-    with replacing(path, is_private) as draft, draft.open("wb", buffering=1 << 20) as file:
-        yield HashedWriter(file)
-
-
 def move(source: Path, target: Path) -> None:
     """Rename so that the content and the new name both outlast a power cut."""
     sync(source)

@@ -11,7 +11,6 @@ from netstrata.pipeline.graphs.adjacency import Adjacency
 from netstrata.pipeline.graphs.compiled import Array, helper, kernel
 from netstrata.pipeline.graphs.formats.bv_record import LONGEST_CHAIN, WINDOW, write_record
 
-WIDEST_BEAM = 255
 _STRETCH = 1 << 16  # nodes searched at a time. It is fixed, so that cores do not change the bytes.
 
 # A state holds the chain lengths of the last seven nodes in two bits each, the latest lowest.

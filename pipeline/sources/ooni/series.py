@@ -18,7 +18,6 @@ from netstrata.pipeline.sources.ooni.filters import BY_NETWORK, DOMAIN, TEST
 from netstrata.pipeline.sources.ooni.verdicts import RULES
 
 OONI = Ooni.name
-BY_VERDICT = monthly.VERDICTS
 
 _JUDGED = f"The tests with a rule are {', '.join(map(str, RULES))}."
 _READ_AGAIN = "Build those days again from their inputs"
